@@ -1,0 +1,67 @@
+"""The algorithms by name, and a partition for each K."""
+
+import builtins
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from segment.cluster.assign import assign
+from segment.cluster.gak import gak_means
+from segment.errors import InputError
+from segment.indices import Points
+from segment.rule import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    labels: np.ndarray  # (n,), the cluster that the rule gives each point, from 0; no cluster is empty
+    rule: Rule
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    title: str
+    fit: Callable[[Points, int, Generator, bool], Rule | None]  # from the points, K, a generator and `paper`
+    sample: int  # how many pixels to fit on by default
+    max_points: int
+
+    def check_size(self, count: int) -> None:
+        """Refuse a sample that would not fit in memory or finish."""
+        if count > self.max_points:
+            raise InputError(
+                f"The limit for {self.title} is {self.max_points:,} points, and the sample has {count:,}. "
+                "Take a smaller sample."
+            )
+
+
+ALGORITHMS = {
+    "gak": Algorithm("GAK-means", gak_means, sample=10_000, max_points=10_000_000),
+}
+
+
+def partitions(
+    points: Points,
+    ks: Sequence[int],
+    algorithm: str,
+    *,
+    seed: int,
+    paper: bool = False,
+    map: Callable[..., Iterable] = builtins.map,
+) -> dict[int, Partition]:
+    """A partition for each K that can be reached, by rising K. Each depends only on the points, its K and the seed."""
+    method = ALGORITHMS[algorithm]
+    method.check_size(len(points))
+
+    def partition(k: int) -> Partition | None:
+        rule = method.fit(points, k, np.random.default_rng([seed, k]), paper)
+        if rule is None:
+            return None
+        labels = assign(rule, points.X)
+        return Partition(labels, rule) if np.bincount(labels, minlength=k).all() else None
+
+    # The largest K takes longest, so starting with it lets the threads finish together.
+    wanted = sorted({k for k in ks if k <= len(points.distinct)}, reverse=True)
+    found = dict(zip(wanted, map(partition, wanted), strict=True))
+    return {k: found[k] for k in reversed(wanted) if found[k] is not None}

@@ -1,0 +1,74 @@
+"""A sample, what is worked out once for it, and its clusters."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from segment.indices.tree import Tree
+
+Value = TypeVar("Value")
+
+
+class Points:
+    """An (n, features) sample. Every K, chromosome, index and thread shares what is built from it."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        self.X = np.ascontiguousarray(X, dtype=np.float64)
+        self._lock = threading.RLock()
+        self._built: dict[Callable[[Points], Any], Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def shared(self, build: Callable[["Points"], Value]) -> Value:
+        """`build(self)`, called only the first time that it is asked for."""
+        with self._lock:
+            if build not in self._built:
+                self._built[build] = build(self)
+            return self._built[build]
+
+    @property
+    def distinct(self) -> np.ndarray:
+        return self.shared(_distinct)[0]
+
+    @property
+    def tree(self) -> Tree:
+        """The KD-tree of the distinct points. With duplicates, symmetry distances collapse on quantised pixels."""
+        return self.shared(_tree)
+
+    @property
+    def slots(self) -> np.ndarray:
+        """Where each of the n points is in the tree."""
+        return self.tree.slots[self.shared(_distinct)[1]]
+
+
+def _distinct(points: Points) -> tuple[np.ndarray, np.ndarray]:
+    """What `np.unique(X, axis=0, return_inverse=True)` gives, in another order and several times faster."""
+    rows = (points.X + 0.0).view(f"V{points.X[0].nbytes}").ravel()  # Adding zero turns -0.0 into 0.0.
+    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
+    return points.X[first], inverse
+
+
+def _tree(points: Points) -> Tree:
+    return Tree(points.distinct)
+
+
+def cluster_means(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(clusters, features), for labels from 0 with none missing."""
+    return np.stack([np.bincount(labels, feature) for feature in X.T], axis=1) / np.bincount(labels)[:, None]
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Euclidean norms along the last axis."""
+    return np.sqrt(np.einsum("...f,...f->...", vectors, vectors))
+
+
+def squared_distances(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(len(rows), len(columns)). It is fastest with the longer list as the columns."""
+    squares = np.zeros((len(rows), len(columns)))
+    for row_values, column_values in zip(rows.T, np.ascontiguousarray(columns.T), strict=True):
+        gaps = row_values[:, None] - column_values
+        squares += np.square(gaps, out=gaps)
+    return squares
