@@ -1,7 +1,7 @@
 """A sample, what is worked out once for it, and its clusters."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,17 +17,17 @@ class Points:
     def __init__(self, X: np.ndarray) -> None:
         self.X = np.ascontiguousarray(X, dtype=np.float64)
         self._lock = threading.RLock()
-        self._built: dict[Callable[[Points], Any], Any] = {}
+        self._built: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return len(self.X)
 
-    def shared(self, build: Callable[["Points"], Value]) -> Value:
-        """`build(self)`, called only the first time that it is asked for."""
+    def shared(self, build: Callable[..., Value], *arguments: Hashable) -> Value:
+        """`build(self, *arguments)`, called only the first time that it is asked for."""
         with self._lock:
-            if build not in self._built:
-                self._built[build] = build(self)
-            return self._built[build]
+            if (build, arguments) not in self._built:
+                self._built[build, arguments] = build(self, *arguments)
+            return self._built[build, arguments]
 
     @property
     def distinct(self) -> np.ndarray:

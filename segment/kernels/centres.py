@@ -8,8 +8,9 @@ import numpy as np
 
 from segment.kernels import kernel
 
-BLOCK = 256
-FAR = np.float32(np.inf)
+BLOCK = 512
+# The rows of a block's work space: the least squared distance so far, its centre, and a sum in progress.
+BEST, WHICH, PARTIAL = range(3)
 
 
 def padded(rows: np.ndarray) -> np.ndarray:
@@ -23,7 +24,14 @@ def padded(rows: np.ndarray) -> np.ndarray:
 def blocked(points: np.ndarray) -> np.ndarray:
     """(n, features) as (blocks, padded features, BLOCK). The last block is filled up with zeros."""
     rows = np.pad(padded(points), ((0, -len(points) % BLOCK), (0, 0)))
-    return np.ascontiguousarray(rows.reshape(-1, BLOCK, rows.shape[1]).transpose(0, 2, 1))
+    blocks = _aligned(rows.size // BLOCK).reshape(-1, rows.shape[1], BLOCK)
+    blocks[:] = rows.reshape(-1, BLOCK, rows.shape[1]).transpose(0, 2, 1)
+    return blocks
+
+
+def folded(values: np.ndarray) -> np.ndarray:
+    """A value for each point as (blocks, BLOCK), filled up with zeros."""
+    return np.pad(values.astype(np.float32), (0, -len(values) % BLOCK)).reshape(-1, BLOCK)
 
 
 @kernel()
@@ -33,29 +41,37 @@ def _square(block: np.ndarray, f: int, i: int, c0: float, c1: float, c2: float, 
 
 
 @kernel()
-def _offer(block: np.ndarray, centre: np.ndarray, number: int, work: np.ndarray, which: np.ndarray) -> None:
-    """Where the centre beats the squared distance in `work[0]`, record it. `work[1]` is scratch, kept at zero."""
-    last = len(centre) - 4
-    for f in range(0, last, 4):
-        c0, c1, c2, c3 = centre[f], centre[f + 1], centre[f + 2], centre[f + 3]
-        for i in range(BLOCK):
-            work[1, i] += _square(block, f, i, c0, c1, c2, c3)
-    c0, c1, c2, c3 = centre[last], centre[last + 1], centre[last + 2], centre[last + 3]
-    for i in range(BLOCK):
-        square, best, old = work[1, i] + _square(block, last, i, c0, c1, c2, c3), work[0, i], which[i]
-        which[i] = np.int32(number) if square < best else old
-        work[0, i] = square if square < best else best
-        work[1, i] = 0
+def _aligned(rows: int) -> np.ndarray:
+    """(rows, BLOCK) zeros that start on a cache line: a vector that straddles two lines costs double."""
+    spare = np.zeros(rows * BLOCK + 16, np.float32)
+    start = (64 - np.int64(spare.ctypes.data) % 64) // 4
+    return spare[start : start + rows * BLOCK].reshape(rows, BLOCK)
 
 
 @kernel()
-def _nearest(block: np.ndarray, centres: np.ndarray, work: np.ndarray, which: np.ndarray) -> None:
-    """Leave each point's nearest centre in `which`, and its squared distance in `work[0]`. NaN centres never win."""
+def _offer(block: np.ndarray, centres: np.ndarray, work: np.ndarray) -> None:
+    """Wherever one of the centres is nearer than the best so far, record it. A NaN centre never is."""
+    last = centres.shape[1] - 4
+    for k in range(len(centres)):
+        for f in range(0, last, 4):
+            c0, c1, c2, c3 = centres[k, f], centres[k, f + 1], centres[k, f + 2], centres[k, f + 3]
+            for i in range(BLOCK):
+                work[PARTIAL, i] += _square(block, f, i, c0, c1, c2, c3)
+        c0, c1, c2, c3 = centres[k, last], centres[k, last + 1], centres[k, last + 2], centres[k, last + 3]
+        for i in range(BLOCK):
+            square = work[PARTIAL, i] + _square(block, last, i, c0, c1, c2, c3)
+            best, which = work[BEST, i], work[WHICH, i]
+            work[WHICH, i] = np.float32(k) if square < best else which
+            work[BEST, i] = square if square < best else best
+            work[PARTIAL, i] = 0
+
+
+@kernel()
+def _nearest(block: np.ndarray, centres: np.ndarray, work: np.ndarray) -> None:
     for i in range(BLOCK):
-        work[0, i] = FAR
-        which[i] = 0
-    for number in range(len(centres)):
-        _offer(block, centres[number], number, work, which)
+        work[BEST, i] = np.inf
+        work[WHICH, i] = 0
+    _offer(block, centres, work)
 
 
 @kernel()
@@ -63,52 +79,51 @@ def label_nearest(
     features: np.ndarray, centres: np.ndarray, values: np.ndarray, out: np.ndarray, squares: np.ndarray
 ) -> None:
     """Write the value of each pixel's nearest centre and, unless `squares` is empty, its squared distance."""
-    block = np.zeros((centres.shape[1], BLOCK), np.float32)
-    work = np.zeros((2, BLOCK), np.float32)
-    which = np.empty(BLOCK, np.int32)
+    block = _aligned(centres.shape[1])
+    work = _aligned(3)
     for start in range(0, len(out), BLOCK):
         first, size = np.uint64(start), np.uint64(min(BLOCK, len(out) - start))
         for f in range(len(features)):
             for i in range(size):
                 block[f, i] = features[f, first + i]
-        _nearest(block, centres, work, which)
+        _nearest(block, centres, work)
         for i in range(size):
-            out[first + i] = values[np.uint32(which[i])]
+            out[first + i] = values[np.uint32(work[WHICH, i])]
         if len(squares):
             for i in range(size):
-                squares[first + i] = work[0, i]
+                squares[first + i] = work[BEST, i]
 
 
 @kernel(fastmath=True)
-def _total(values: np.ndarray) -> float:
+def _dot(values: np.ndarray, weights: np.ndarray) -> float:
     total = np.float32(0)
     for i in range(len(values)):
-        total += values[i]
+        total += values[i] * weights[i]
     return float(total)
 
 
 @kernel()
-def _draw(weights: np.ndarray, target: float) -> tuple[int, float]:
-    """The position at which the running sum passes `target`, and what is left of it there."""
+def _draw(values: np.ndarray, weights: np.ndarray, target: float) -> tuple[int, float]:
+    """The position at which the running weighted sum passes `target`, and what is left of it there."""
     chosen = 0
-    for i in range(len(weights)):
-        if weights[i] > 0:
+    for i in range(len(values)):
+        share = values[i] * weights[i]
+        if share > 0:
             chosen = i
-            if target < weights[i]:
+            if target < share:
                 break
-            target -= weights[i]
+            target -= share
     return chosen, target
 
 
 @kernel()
-def seed_centres(blocks: np.ndarray, n: int, population: np.ndarray, draws: np.ndarray) -> None:
+def seed_centres(blocks: np.ndarray, weights: np.ndarray, population: np.ndarray, draws: np.ndarray) -> None:
     """Replace every NaN centre by greedy k-means++, with one trial for each of its uniform `draws`."""
     count, features = blocks.shape[0], blocks.shape[1]
     squares = np.empty((count, BLOCK), np.float32)
-    totals = np.empty(count, np.float32)
-    work = np.zeros((2, BLOCK), np.float32)
-    which = np.empty(BLOCK, np.int32)
-    trial = np.empty(features, np.float32)
+    totals, ones = np.empty(count, np.float32), np.ones(count, np.float32)
+    work = _aligned(3)
+    trial = np.empty((1, features), np.float32)
     for member in range(len(population)):
         centres = population[member]
         started = False
@@ -118,82 +133,86 @@ def seed_centres(blocks: np.ndarray, n: int, population: np.ndarray, draws: np.n
             for b in range(count):
                 if started:
                     for i in range(BLOCK):
-                        work[0, i] = squares[b, i]
-                    _offer(blocks[b], trial, number, work, which)
+                        work[BEST, i] = squares[b, i]
+                    _offer(blocks[b], trial, work)
                 else:
-                    _nearest(blocks[b], centres, work, which)
+                    _nearest(blocks[b], centres, work)
                 for i in range(BLOCK):
-                    squares[b, i] = work[0, i] if b * BLOCK + i < n else np.float32(0)
-                totals[b] = _total(squares[b])
+                    squares[b, i] = work[BEST, i]
+                totals[b] = _dot(squares[b], weights[b])
             started = True
             least = np.inf
             for draw in draws[member, number]:
-                home, rest = _draw(totals, draw * _total(totals))
-                place, _ = _draw(squares[home], rest)
+                home, rest = _draw(totals, ones, draw * _dot(totals, ones))
+                place, _ = _draw(squares[home], weights[home], rest)
                 for f in range(features):
-                    trial[f] = blocks[home, f, place]
+                    trial[0, f] = blocks[home, f, place]
                 remaining = 0.0
                 for b in range(count):
                     for i in range(BLOCK):
-                        work[0, i] = squares[b, i]
-                    _offer(blocks[b], trial, number, work, which)
-                    remaining += _total(work[0])
+                        work[BEST, i] = squares[b, i]
+                    _offer(blocks[b], trial, work)
+                    remaining += _dot(work[BEST], weights[b])
                 if remaining < least:
                     least = remaining
                     for f in range(features):
-                        centres[number, f] = trial[f]
+                        centres[number, f] = trial[0, f]
             for f in range(features):
-                trial[f] = centres[number, f]
+                trial[0, f] = centres[number, f]
 
 
 @kernel()
-def lloyd(blocks: np.ndarray, n: int, population: np.ndarray, steps: int, settled: int) -> np.ndarray:
-    """Move each set of centres to its cluster means, up to `steps` times or until at most `settled` points move.
+def lloyd(
+    blocks: np.ndarray, weights: np.ndarray, spreads: np.ndarray, population: np.ndarray, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move each set of centres to its cluster means, up to `steps` times or until no point moves.
 
-    Returns each set's sum of unsquared distances from the points to their means: infinite if a cluster is empty.
+    A point may stand for a group: its weight is their number, and its spread their mean squared distance from it.
+    Returns each set's sum of unsquared distances from the points to their means, which is infinite if a cluster is
+    empty, and the last set's labels.
     """
     count, features, k = blocks.shape[0], blocks.shape[1], population.shape[1]
     costs = np.empty(len(population), np.float64)
-    labels = np.empty((count, BLOCK), np.int32)
-    work = np.zeros((2, BLOCK), np.float32)
-    which = np.empty(BLOCK, np.int32)
+    labels = np.empty((count, BLOCK), np.float32)
+    work = _aligned(3)
     for member in range(len(population)):
         centres = population[member]
-        # Only points that change cluster touch the sums. All start in a spare cluster, k. The last column counts.
+        # Only points that change cluster touch the sums. All start in a spare cluster, k. The last column is weight.
         sums = np.zeros((k + 1, features + 1), np.float64)
         for b in range(count):
             for i in range(BLOCK):
                 labels[b, i] = k
         for _ in range(steps):
-            moved = 0
+            moved = False
             for b in range(count):
-                _nearest(blocks[b], centres, work, which)
-                for i in range(min(BLOCK, n - b * BLOCK)):
-                    if which[i] != labels[b, i]:
-                        old, new = np.uint32(labels[b, i]), np.uint32(which[i])
-                        labels[b, i] = new
-                        moved += 1
+                _nearest(blocks[b], centres, work)
+                for i in range(BLOCK):
+                    if work[WHICH, i] != labels[b, i] and weights[b, i] > 0:
+                        old, new, weight = np.uint32(labels[b, i]), np.uint32(work[WHICH, i]), np.float64(weights[b, i])
+                        labels[b, i] = work[WHICH, i]
+                        moved = True
                         for f in range(features):
-                            sums[old, f] -= blocks[b, f, i]
-                            sums[new, f] += blocks[b, f, i]
-                        sums[old, features] -= 1
-                        sums[new, features] += 1
+                            sums[old, f] -= weight * blocks[b, f, i]
+                            sums[new, f] += weight * blocks[b, f, i]
+                        sums[old, features] -= weight
+                        sums[new, features] += weight
             for number in range(k):
                 if sums[number, features] > 0:
                     for f in range(features):
                         centres[number, f] = sums[number, f] / sums[number, features]
-            if moved <= settled:
+            if not moved:
                 break
         cost = 0.0
         for b in range(count):
-            for i in range(min(BLOCK, n - b * BLOCK)):
-                square = np.float32(0)
-                for f in range(features):
-                    gap = blocks[b, f, i] - centres[np.uint32(labels[b, i]), f]
-                    square += gap * gap
-                cost += np.sqrt(square)
+            for i in range(BLOCK):
+                if weights[b, i] > 0:
+                    square, own = spreads[b, i], np.uint32(labels[b, i])
+                    for f in range(features):
+                        gap = blocks[b, f, i] - centres[own, f]
+                        square += gap * gap
+                    cost += weights[b, i] * np.sqrt(square)
         for number in range(k):
             if sums[number, features] == 0:
                 cost = np.inf
         costs[member] = cost
-    return costs
+    return costs, labels

@@ -10,6 +10,8 @@ from segment.kernels import kernel
 
 LEAF = 32
 DEPTH = 64
+# The rows of a search's work space: a stack of nodes and their squared distances, and those of a leaf's points.
+NODES, GAPS, SQUARES = range(3)
 
 
 @kernel()
@@ -37,103 +39,142 @@ def fill(points: np.ndarray, slots: np.ndarray, count: int) -> tuple[np.ndarray,
 
 
 @kernel()
-def _search(
-    boxes: np.ndarray, leaves: np.ndarray, query: np.ndarray, reach: float, stack: np.ndarray, work: np.ndarray
-) -> tuple[float, float, int]:
-    """The two least squared distances below `reach`, which stands in for any not found, and the nearest's slot."""
+def _gap(boxes: np.ndarray, node: int, f: int, value: float) -> float:
+    gap = max(boxes[np.uint64(node), f, 0] - value, value - boxes[np.uint64(node), f, 1], 0.0)
+    return gap * gap
+
+
+@kernel()
+def _start(work: np.ndarray) -> int:
+    """Put the root on the stack, and return the stack's height."""
+    work[NODES, 0], work[GAPS, 0] = 1, 0
+    return 1
+
+
+@kernel()
+def _next_leaf(
+    boxes: np.ndarray, leaves: np.ndarray, query: np.ndarray, reach: float, work: np.ndarray, height: int
+) -> tuple[int, int]:
+    """Walk on, nearer child first, to a leaf within the squared distance `reach`, and measure its points.
+
+    Returns the leaf, or -1 when none is left, and the stack's new height.
+    """
     count, features, width = leaves.shape
-    first, second, slot = reach, reach, 0
-    stack[0], work[0, 0], top = 1, 0.0, 1
-    while top:
-        top -= 1
-        node, gap = stack[top], work[0, top]
-        while gap < second and node < count:
+    while height:
+        height -= 1
+        node, gap = np.int64(work[NODES, height]), work[GAPS, height]
+        while gap < reach and node < count:
             left = right = 0.0
-            child = np.uint64(2 * node)
             for f in range(features):
-                a = max(boxes[child, f, 0] - query[f], query[f] - boxes[child, f, 1], 0.0)
-                b = max(boxes[child + np.uint64(1), f, 0] - query[f], query[f] - boxes[child + np.uint64(1), f, 1], 0.0)
-                left += a * a
-                right += b * b
-            node = 2 * node + (right < left)
-            gap = min(left, right)
-            stack[top], work[0, top] = node ^ 1, max(left, right)
-            top += max(left, right) < second
-        if gap < second:
+                left += _gap(boxes, 2 * node, f, query[f])
+                right += _gap(boxes, 2 * node + 1, f, query[f])
+            node, gap = 2 * node + (right < left), min(left, right)
+            work[NODES, height], work[GAPS, height] = node ^ 1, max(left, right)
+            height += max(left, right) < reach
+        if gap < reach:
             leaf = np.uint64(node - count)
             for i in range(width):
-                work[1, i] = 0.0
+                work[SQUARES, i] = 0
             for f in range(features):
                 value = query[f]
                 for i in range(width):
-                    work[1, i] += (leaves[leaf, f, i] - value) * (leaves[leaf, f, i] - value)
-            for i in range(width):
-                square = work[1, i]
-                if square < second:
-                    slot = (node - count) * LEAF + i if square < first else slot
-                    first, second = min(first, square), max(first, square)
-    return first, second, slot
+                    work[SQUARES, i] += (leaves[leaf, f, i] - value) * (leaves[leaf, f, i] - value)
+            return node - count, height
+    return -1, 0
+
+
+@kernel()
+def _search(
+    boxes: np.ndarray, leaves: np.ndarray, query: np.ndarray, reach: float, work: np.ndarray
+) -> tuple[float, float, int]:
+    """The two least distances and the nearest point's slot. `reach` stands in for a distance that is not below it."""
+    first = second = reach * reach
+    slot, height = 0, _start(work)
+    while height:
+        leaf, height = _next_leaf(boxes, leaves, query, second, work, height)
+        for i in range(LEAF if leaf >= 0 else 0):
+            square = work[SQUARES, i]
+            if square < second:
+                slot = leaf * LEAF + i if square < first else slot
+                first, second = min(first, square), max(first, square)
+    return np.sqrt(first), np.sqrt(second), slot
 
 
 @kernel()
 def two_nearest(boxes: np.ndarray, leaves: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each query's distances to its two nearest points, (n, 2), and the slot of the nearest."""
-    distances = np.empty((len(queries), 2), np.float64)
-    slots = np.empty(len(queries), np.int64)
-    stack, work = np.empty(DEPTH, np.int64), np.empty((2, DEPTH), np.float64)
-    for i in range(len(queries)):
-        first, second, slots[i] = _search(boxes, leaves, queries[i], np.inf, stack, work)
-        distances[i, 0], distances[i, 1] = np.sqrt(first), np.sqrt(second)
+    distances, slots = np.empty((len(queries), 2), np.float64), np.empty(len(queries), np.int64)
+    work = np.empty((3, DEPTH), np.float64)
+    for p in range(len(queries)):
+        distances[p, 0], distances[p, 1], slots[p] = _search(boxes, leaves, queries[p], np.inf, work)
     return distances, slots
+
+
+@kernel()
+def _reflect(points: np.ndarray, p: int, centres: np.ndarray, k: int, query: np.ndarray) -> float:
+    """Put the reflection of point p through centre k in `query`, and return the distance from point to centre."""
+    square = 0.0
+    for f in range(len(query)):
+        arm = centres[k, f] - points[p, f]
+        query[f] = centres[k, f] + arm
+        square += arm * arm
+    return np.sqrt(square)
 
 
 @kernel()
 def symmetry_ratios(boxes: np.ndarray, leaves: np.ndarray, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """For each point x and its centre c, the least |(x - c) + (y - c)| / (|x - c| + |y - c|) over the tree's y."""
-    count, features, width = leaves.shape
     ratios = np.empty(len(points), np.float64)
-    stack, work = np.empty(DEPTH, np.int64), np.empty((2, DEPTH), np.float64)
-    query = np.empty(features, np.float64)
+    work, query = np.empty((3, DEPTH), np.float64), np.empty(points.shape[1], np.float64)
     for p in range(len(points)):
-        arm = 0.0
-        for f in range(features):
-            query[f] = 2 * centres[p, f] - points[p, f]
-            arm += (points[p, f] - centres[p, f]) * (points[p, f] - centres[p, f])
-        arm = np.sqrt(arm)
-        ratio, second = 1.0, np.inf if arm > 0 else 0.0
-        stack[0], work[0, 0], top = 1, 0.0, 1
-        while top:
-            top -= 1
-            node, gap = stack[top], work[0, top]
-            while gap < second and node < count:
-                left = right = 0.0
-                child = np.uint64(2 * node)
-                for f in range(features):
-                    a = max(boxes[child, f, 0] - query[f], query[f] - boxes[child, f, 1], 0.0)
-                    b = max(
-                        boxes[child + np.uint64(1), f, 0] - query[f], query[f] - boxes[child + np.uint64(1), f, 1], 0.0
-                    )
-                    left += a * a
-                    right += b * b
-                node = 2 * node + (right < left)
-                gap = min(left, right)
-                stack[top], work[0, top] = node ^ 1, max(left, right)
-                top += max(left, right) < second
-            if gap < second:
-                leaf = np.uint64(node - count)
-                for i in range(width):
-                    work[1, i] = 0.0
-                for f in range(features):
-                    value = query[f]
-                    for i in range(width):
-                        work[1, i] += (leaves[leaf, f, i] - value) * (leaves[leaf, f, i] - value)
-                for i in range(width):
-                    if work[1, i] < second:
-                        other = 0.0
-                        for f in range(features):
-                            other += (leaves[leaf, f, i] - centres[p, f]) * (leaves[leaf, f, i] - centres[p, f])
-                        ratio = min(ratio, np.sqrt(work[1, i]) / (arm + np.sqrt(other)))
-                        radius = 2 * ratio * arm / (1 - ratio)
-                        second = radius * radius
+        arm = _reflect(points, p, centres, p, query)
+        ratio, reach = 1.0, np.inf if arm > 0 else 0.0
+        height = _start(work)
+        while height:
+            leaf, height = _next_leaf(boxes, leaves, query, reach, work, height)
+            for i in range(LEAF if leaf >= 0 else 0):
+                if work[SQUARES, i] < reach:
+                    other = 0.0
+                    for f in range(len(query)):
+                        other += (leaves[leaf, f, i] - centres[p, f]) * (leaves[leaf, f, i] - centres[p, f])
+                    ratio = min(ratio, np.sqrt(work[SQUARES, i]) / (arm + np.sqrt(other)))
+                    radius = 2 * ratio * arm / (1 - ratio)  # By the triangle inequality, nothing farther does better.
+                    reach = radius * radius
         ratios[p] = ratio
     return ratios
+
+
+@kernel()
+def most_symmetric(
+    boxes: np.ndarray, leaves: np.ndarray, points: np.ndarray, centres: np.ndarray, groups: np.ndarray, skip: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, its best centres outside the group `skip[p]`, and the distances to them.
+
+    The centres are (2, n): the nearest, and the one with the least point-symmetry distance. The distances are (3, n):
+    Euclidean to the former, point-symmetry to the latter, and the latter's mean distance from reflection to neighbours.
+    """
+    chosen, distances = np.zeros((2, len(points)), np.int64), np.empty((3, len(points)), np.float64)
+    work, query = np.empty((3, DEPTH), np.float64), np.empty(points.shape[1], np.float64)
+    arms = np.empty(len(centres), np.float64)
+    for p in range(len(points)):
+        nearest = 0
+        for k in range(len(centres)):
+            arms[k] = np.inf if groups[k] == skip[p] else _reflect(points, p, centres, k, query)
+            nearest = k if arms[k] < arms[nearest] else nearest
+        winner, least, asymmetry = nearest, np.inf, np.inf
+        # The nearest centre usually wins, so it goes first and bounds the other searches.
+        for turn in range(len(centres)):
+            k = nearest if turn == 0 else turn - (turn <= nearest)
+            if arms[k] == np.inf or least == 0:
+                continue
+            _reflect(points, p, centres, k, query)
+            bound = least / arms[k]
+            first, second, _ = _search(boxes, leaves, query, bound, work)
+            if first < bound <= second:  # A far second neighbour can still leave the mean below the bound.
+                first, second, _ = _search(boxes, leaves, query, 2 * bound, work)
+            if first + second < 2 * bound:
+                winner, asymmetry = k, (first + second) / 2
+                least = asymmetry * arms[k]
+        chosen[0, p], chosen[1, p] = nearest, winner
+        distances[0, p], distances[1, p], distances[2, p] = arms[nearest], least, asymmetry
+    return chosen, distances
