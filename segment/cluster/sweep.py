@@ -8,7 +8,10 @@ import numpy as np
 from numpy.random import Generator
 
 from segment.cluster.assign import assign
+from segment.cluster.fuzzy import fuzzy_dynamic
 from segment.cluster.gak import gak_means
+from segment.cluster.gaps import gaps
+from segment.cluster.linkage import average_linkage
 from segment.errors import InputError
 from segment.indices import Points
 from segment.rule import Rule
@@ -38,6 +41,9 @@ class Algorithm:
 
 ALGORITHMS = {
     "gak": Algorithm("GAK-means", gak_means, sample=10_000, max_points=10_000_000),
+    "gaps": Algorithm("GAPS", gaps, sample=2_000, max_points=1_000_000),
+    "fuzzy": Algorithm("fuzzy dynamic clustering", fuzzy_dynamic, sample=10_000, max_points=10_000_000),
+    "average": Algorithm("average linkage", average_linkage, sample=3_000, max_points=10_000),
 }
 
 

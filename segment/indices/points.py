@@ -34,6 +34,11 @@ class Points:
         return self.shared(_distinct)[0]
 
     @property
+    def distinct_rows(self) -> np.ndarray:
+        """Where each distinct point first occurs."""
+        return self.shared(_distinct)[1]
+
+    @property
     def tree(self) -> Tree:
         """The KD-tree of the distinct points. With duplicates, symmetry distances collapse on quantised pixels."""
         return self.shared(_tree)
@@ -41,14 +46,14 @@ class Points:
     @property
     def slots(self) -> np.ndarray:
         """Where each of the n points is in the tree."""
-        return self.tree.slots[self.shared(_distinct)[1]]
+        return self.tree.slots[self.shared(_distinct)[2]]
 
 
-def _distinct(points: Points) -> tuple[np.ndarray, np.ndarray]:
-    """What `np.unique(X, axis=0, return_inverse=True)` gives, in another order and several times faster."""
+def _distinct(points: Points) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct rows, where they first occur, and the inverse. Comparing bytes is faster than `axis=0`."""
     rows = (points.X + 0.0).view(f"V{points.X[0].nbytes}").ravel()  # Adding zero turns -0.0 into 0.0.
     _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
-    return points.X[first], inverse
+    return points.X[first], first, inverse
 
 
 def _tree(points: Points) -> Tree:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from segment.indices import centroid
+from segment.indices import balls, centroid
 from segment.indices.points import Points
 
 Key = TypeVar("Key", bound=Any)
@@ -38,6 +38,7 @@ INDICES = {
     "i": Index("I", True, centroid.i_index),
     "fvq": Index("FVQ", False, centroid.fvq),
     "xb": Index("Xie-Beni", False, centroid.xie_beni),
+    "hcvi": Index("HCVI", False, balls.hcvi),
 }
 
 

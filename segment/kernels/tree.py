@@ -9,9 +9,9 @@ import numpy as np
 from segment.kernels import kernel
 
 LEAF = 32
-DEPTH = 64
 # The rows of a search's work space: a stack of nodes and their squared distances, and those of a leaf's points.
 NODES, GAPS, SQUARES = range(3)
+WORK = (3, max(LEAF, 64))  # No tree is 64 levels deep.
 
 
 @kernel()
@@ -55,9 +55,9 @@ def _start(work: np.ndarray) -> int:
 def _next_leaf(
     boxes: np.ndarray, leaves: np.ndarray, query: np.ndarray, reach: float, work: np.ndarray, height: int
 ) -> tuple[int, int]:
-    """Walk on, nearer child first, to a leaf within the squared distance `reach`, and measure its points.
+    """Walk on, nearer child first, to a leaf with a point within the squared distance `reach`.
 
-    Returns the leaf, or -1 when none is left, and the stack's new height.
+    Returns the leaf, or -1 when none is left, and the stack's new height. Its points' distances are left in `work`.
     """
     count, features, width = leaves.shape
     while height:
@@ -79,7 +79,11 @@ def _next_leaf(
                 value = query[f]
                 for i in range(width):
                     work[SQUARES, i] += (leaves[leaf, f, i] - value) * (leaves[leaf, f, i] - value)
-            return node - count, height
+            near = 0
+            for i in range(width):
+                near += work[SQUARES, i] < reach
+            if near:
+                return node - count, height
     return -1, 0
 
 
@@ -94,9 +98,8 @@ def _search(
         leaf, height = _next_leaf(boxes, leaves, query, second, work, height)
         for i in range(LEAF if leaf >= 0 else 0):
             square = work[SQUARES, i]
-            if square < second:
-                slot = leaf * LEAF + i if square < first else slot
-                first, second = min(first, square), max(first, square)
+            slot = leaf * LEAF + i if square < first else slot
+            first, second = min(first, square), min(second, max(first, square))
     return np.sqrt(first), np.sqrt(second), slot
 
 
@@ -104,7 +107,7 @@ def _search(
 def two_nearest(boxes: np.ndarray, leaves: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each query's distances to its two nearest points, (n, 2), and the slot of the nearest."""
     distances, slots = np.empty((len(queries), 2), np.float64), np.empty(len(queries), np.int64)
-    work = np.empty((3, DEPTH), np.float64)
+    work = np.empty(WORK, np.float64)
     for p in range(len(queries)):
         distances[p, 0], distances[p, 1], slots[p] = _search(boxes, leaves, queries[p], np.inf, work)
     return distances, slots
@@ -125,7 +128,7 @@ def _reflect(points: np.ndarray, p: int, centres: np.ndarray, k: int, query: np.
 def symmetry_ratios(boxes: np.ndarray, leaves: np.ndarray, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """For each point x and its centre c, the least |(x - c) + (y - c)| / (|x - c| + |y - c|) over the tree's y."""
     ratios = np.empty(len(points), np.float64)
-    work, query = np.empty((3, DEPTH), np.float64), np.empty(points.shape[1], np.float64)
+    work, query = np.empty(WORK, np.float64), np.empty(points.shape[1], np.float64)
     for p in range(len(points)):
         arm = _reflect(points, p, centres, p, query)
         ratio, reach = 1.0, np.inf if arm > 0 else 0.0
@@ -154,7 +157,7 @@ def most_symmetric(
     Euclidean to the former, point-symmetry to the latter, and the latter's mean distance from reflection to neighbours.
     """
     chosen, distances = np.zeros((2, len(points)), np.int64), np.empty((3, len(points)), np.float64)
-    work, query = np.empty((3, DEPTH), np.float64), np.empty(points.shape[1], np.float64)
+    work, query = np.empty(WORK, np.float64), np.empty(points.shape[1], np.float64)
     arms = np.empty(len(centres), np.float64)
     for p in range(len(points)):
         nearest = 0
