@@ -1,7 +1,8 @@
 """Clustering algorithms: from a sample to a partition and a rule for each K, and from a rule to labels."""
 
 from segment.cluster.assign import Assigner, assign
-from segment.cluster.sweep import ALGORITHMS, Algorithm, Partition, partitions
+from segment.cluster.partition import Partition
+from segment.cluster.sweep import ALGORITHMS, Algorithm, partitions
 from segment.indices import best_key
 
 __all__ = ["ALGORITHMS", "Algorithm", "Assigner", "Partition", "assign", "best_key", "partitions"]

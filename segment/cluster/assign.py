@@ -38,6 +38,7 @@ class Assigner:
 
     def __init__(self, rule: Rule) -> None:
         self._owners = rule.owners
+        self._features = rule.centres.shape[1]
         self._search = _search_for(rule)
 
     def __call__(
@@ -48,6 +49,8 @@ class Assigner:
         `confidence`, float32 (n,), receives 1 - best / second-best distance, where the second is that of the best
         centre with another value. It is 1 if there is none.
         """
+        if features.shape != (self._features, len(out)):  # The kernels do not check their bounds.
+            raise ValueError(f"features has shape {features.shape}, not {(self._features, len(out))}")
         values = values[self._owners]
         if isinstance(self._search, Scan):
             self._search.label(features, values, out, confidence)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from segment.cluster.assign import assign
 from segment.cluster.density import Grid
 from segment.cluster.merging import Field, Stage
+from segment.cluster.partition import partition_by
 from segment.indices.points import Points
 from segment.rule import Rule
 
@@ -78,12 +78,12 @@ class Fuzzy:
     def reaching(self, points: Points, k: int) -> Hierarchy | None:
         """The first run whose K centres are each the nearest to some point."""
         for run in self.runs(points, k):
-            if k in run.stages and np.bincount(assign(run.rule(k), points.X), minlength=k).all():
+            if k in run.stages and partition_by(run.rule(k), points):
                 return run
         return None
 
     def runs(self, points: Points, k: int) -> Iterator[Hierarchy]:
-        """Runs from the coarsest grid to the finest. Unless the radius or the seeds are given, each has K seeds or more."""
+        """Runs from the coarsest grid to the finest. Without a given radius or seeds, each has K seeds or more."""
         plane = points.shared(Plane.through)
         automatic = self.radius is None and self.seeds is None
         # As a last resort, for a handful of points, any peak is a seed.

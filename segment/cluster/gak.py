@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, Plan, evolve, random_starts
 from segment.cluster.lloyd import summary_cloud, unseeded, whole_cloud
-from segment.indices.points import Points, lengths
+from segment.indices.points import Points
 from segment.rule import Rule
 
 POPULATION = 20
@@ -18,12 +18,12 @@ SUMMARY_GROUPS = 512
 
 
 def gak_means(points: Points, k: int, rng: Generator, paper: bool) -> Rule:
-    centres = _published_search(points, k, rng) if paper else search(points, k, rng)[0]
+    centres = _published_search(points, k, rng) if paper else _search(points, k, rng)
     return Rule(centres, np.arange(k))
 
 
-def search(points: Points, k: int, rng: Generator) -> np.ndarray:
-    """The best chromosomes, best first: evolved on a summary, where that is cheap, and then on all the points."""
+def _search(points: Points, k: int, rng: Generator) -> np.ndarray:
+    """Evolve on a summary, where that is cheap, and let the best chromosomes compete on all the points."""
     whole, summary = points.shared(whole_cloud), points.shared(summary_cloud, SUMMARY_GROUPS * (1 + k // 24))
     starts = unseeded(points.X, POPULATION, k, rng)
     plan = replace(SEARCH, patience=SEARCH.patience + k // 3)  # With more centres, fewer mutations hit the right one.
@@ -31,15 +31,15 @@ def search(points: Points, k: int, rng: Generator) -> np.ndarray:
     if costs[0] == np.inf:  # The summary has fewer than K points.
         found = starts
     found, costs = whole.evaluate(found[:FINALISTS], rng)
-    return found[np.argsort(costs, kind="stable")]
+    return found[costs.argmin()]
 
 
 def drop_centre(population: np.ndarray, rates: np.ndarray, rng: Generator) -> np.ndarray:
     """Blank one centre, most often a crowded one, for the evaluation to seed again where points are far from any."""
     members, k, _ = population.shape
-    crowding = np.sort(lengths(population[:, :, None] - population[:, None]), axis=2)[:, :, min(1, k - 1)]
-    dropped = (crowding * rng.random((members, k)) ** 0.5).argmin(axis=1)
-    mutants = (rng.random(members) < rates) & (k > 1)
+    squares = sum((genes[:, :, None] - genes[:, None]) ** 2 for genes in population.transpose(2, 0, 1))
+    dropped = (np.sort(squares, axis=2)[:, :, 1] * rng.random((members, k))).argmin(axis=1)
+    mutants = rng.random(members) < rates
     population[mutants, dropped[mutants]] = np.nan
     return population
 

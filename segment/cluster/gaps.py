@@ -6,78 +6,115 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from segment.cluster import gak
-from segment.cluster.assign import SymmetrySearch
-from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, Plan, evolve, random_starts
+from segment.cluster.assign import SymmetrySearch, assign
+from segment.cluster.gak import drop_centre
+from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, Mutate, Plan, evolve, random_starts
 from segment.cluster.linkage import cut
-from segment.cluster.lloyd import whole_cloud, unseeded
+from segment.cluster.lloyd import unseeded, whole_cloud
 from segment.indices.points import Points, cluster_means, lengths
 from segment.kernels.tree import two_nearest
 from segment.rule import Rule
 
 MOST_REFERENCE_POINTS = 4096
-PAPER_KMEANS_STEPS = 5
-SEARCH = Plan(children=8, generations=12, patience=12, crossover=1.0, mutation=0.5, adaptive=True)
-STEP = 0.1
-NS = 12
-
-
-class Judge:
-    """Evaluates chromosomes, and remembers the centres that gave the best partition."""
-
-    def __init__(self, points: Points) -> None:
-        self._points = points
-        self._turned = points.tree.points[points.slots]
-        self.theta = points.shared(_theta)
-        self.least = np.inf
-        self.best: np.ndarray | None = None
-
-    def __call__(self, population: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        moved, costs = zip(*map(self._evaluate, population), strict=True)
-        return np.array(moved), np.array(costs)
-
-    def _evaluate(self, centres: np.ndarray) -> tuple[np.ndarray, float]:
-        tree = self._points.tree
-        labels = SymmetrySearch(tree, tree.turn(centres), self.theta).best(self._turned)
-        if not np.bincount(labels, minlength=len(centres)).all():
-            return centres, np.inf
-        cost = symmetry_cost(self._points, labels)
-        if cost < self.least:
-            self.least, self.best = cost, centres
-        return cluster_means(self._points.X, labels), cost
-
-
-def symmetry_cost(points: Points, labels: np.ndarray) -> float:
-    """The sum of point-symmetry distances to the cluster means, with neighbours from all the points."""
-    turned = points.tree.points[points.slots]
-    own = cluster_means(turned, labels)[labels]
-    neighbours, _ = two_nearest(*points.tree.arrays, 2 * own - turned)
-    return float((neighbours.mean(axis=1) * lengths(turned - own)).sum())
+KMEANS_STEPS = 5
+PAPER_MUTATION_SCALE = 0.1  # of a feature's standard deviation
+MUTATION_SCALE = 0.05
+SCOUTS, FINALISTS = 24, 8
+SCOUTING = Plan(children=16, generations=6, crossover=0.8, mutation=0.8)
+SEARCH = Plan(children=8, generations=4, crossover=1.0, mutation=0.5, adaptive=True)
+TUNING = Plan(children=2, generations=18, crossover=0.0, mutation=0.5)
+PLANNED_POINTS = 2000  # Fewer points buy more generations,
+MOST_EFFORT = 4  # up to this many times as many.
 
 
 def gaps(points: Points, k: int, rng: Generator, paper: bool) -> Rule | None:
-    if not paper:
-        points = points.shared(_thinned)
+    points = points if paper else points.shared(_thinned)
+    if len(points.distinct) < k:
+        return None
     judge = Judge(points)
-    if paper:
-        starts = random_starts(points.distinct, PAPER_POPULATION, k, rng)
-        starts, _ = points.shared(whole_cloud).evaluate(starts, rng, PAPER_KMEANS_STEPS)
-    else:
-        starts = _starts(points, k, rng)
-    mutate = partial(laplace, scales=STEP * points.X.std(axis=0))
-    evolve(starts, judge, mutate, PAPER_PLAN if paper else SEARCH, rng)
+    (_published_search if paper else _search)(judge, k, rng)
     return None if judge.best is None else Rule(judge.best, np.arange(k), points.distinct, judge.theta)
 
 
-def laplace(population: np.ndarray, rates: np.ndarray, rng: Generator, scales: np.ndarray) -> np.ndarray:
-    """Redraw genes from a Laplace distribution around them, with a scale for each feature."""
-    steps = rng.laplace(0, scales, population.shape)
-    return population + steps * (rng.random(population.shape) < rates[:, None, None])
+class Judge:
+    """Evaluates chromosomes, and remembers the centres whose partition cost least."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        self.theta = points.shared(_theta)
+        self.best: np.ndarray | None = None
+        self._least = np.inf
+
+    def __call__(self, population: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Assign by point symmetry, and move the centres to the means."""
+        moved, costs = zip(*map(self._evaluate, population), strict=True)
+        return np.array(moved), np.array(costs)
+
+    def in_place(self, population: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return population, self(population)[1]
+
+    def _evaluate(self, centres: np.ndarray) -> tuple[np.ndarray, float]:
+        tree = self.points.tree
+        labels = SymmetrySearch(tree, tree.turn(centres), self.theta).best(self.points.turned)
+        cost = symmetry_cost(self.points, labels, len(centres))
+        if cost < self._least:
+            self._least, self.best = cost, centres
+        return cluster_means(self.points.X, labels) if cost < np.inf else centres, cost
 
 
-def _starts(points: Points, k: int, rng: Generator) -> np.ndarray:
-    compact = points.shared(whole_cloud).evaluate(unseeded(points.X, NS, k, rng), rng, 5)[0]
-    return np.concatenate([compact, cluster_means(points.X, cut(points, "single", k))[None]])
+def symmetry_cost(points: Points, labels: np.ndarray, k: int) -> float:
+    """The sum of point-symmetry distances to the means, with neighbours from all points. Infinite if one is empty."""
+    if not np.bincount(labels, minlength=k).all():
+        return np.inf
+    own = cluster_means(points.turned, labels)[labels]
+    neighbours, _ = two_nearest(*points.tree.arrays, 2 * own - points.turned)
+    return float((neighbours.mean(axis=1) * lengths(points.turned - own)).sum())
+
+
+def laplace(points: Points, scale: float) -> Mutate:
+    """A mutation that redraws genes from a Laplace distribution around them, scaled by their feature's spread."""
+    scales = scale * points.X.std(axis=0)
+
+    def mutate(population: np.ndarray, rates: np.ndarray, rng: Generator) -> np.ndarray:
+        steps = rng.laplace(0, scales, population.shape)
+        return population + steps * (rng.random(population.shape) < rates[:, None, None])
+
+    return mutate
+
+
+def _published_search(judge: Judge, k: int, rng: Generator) -> None:
+    starts = random_starts(judge.points.distinct, PAPER_POPULATION, k, rng)
+    starts, _ = judge.points.shared(whole_cloud).evaluate(starts, rng, KMEANS_STEPS)
+    evolve(starts, judge, laplace(judge.points, PAPER_MUTATION_SCALE), PAPER_PLAN, rng)
+
+
+def _search(judge: Judge, k: int, rng: Generator) -> None:
+    """Scout for good regions cheaply, evolve the best finds by the full rule, and tune the winner."""
+    points, mutate = judge.points, laplace(judge.points, MUTATION_SCALE)
+    effort = min(max(PLANNED_POINTS // len(points), 1), MOST_EFFORT)
+    scouting, search, tuning = (replace(p, generations=p.generations * effort) for p in (SCOUTING, SEARCH, TUNING))
+    scouts, _ = evolve(unseeded(points.X, SCOUTS, k, rng), partial(_scout, points, rng), drop_centre, scouting, rng)
+    evolve(np.concatenate([scouts[:FINALISTS], _connected_starts(points, k)]), judge, mutate, search, rng)
+    if judge.best is not None:
+        # Moving to the means shakes the cost by a few percent, so the last gains come from nudging a centre or two.
+        evolve(judge.best[None], judge.in_place, mutate, replace(tuning, mutation=min(tuning.mutation, 1 / k)), rng)
+
+
+def _scout(points: Points, rng: Generator, population: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cost of nearest-centre partitions, which takes one search a point where the full rule takes K + 1."""
+    population, _ = points.shared(whole_cloud).evaluate(population, rng, KMEANS_STEPS)
+    k = population.shape[1]
+    labellings = (assign(Rule(centres, np.arange(k)), points.X) for centres in population)
+    return population, np.array([symmetry_cost(points, labels, k) for labels in labellings])
+
+
+def _connected_starts(points: Points, k: int) -> np.ndarray:
+    """The means of the K largest single-linkage clusters, at several cuts. K-means never finds the middle of a ring."""
+    starts = []
+    for pieces in sorted({min(count, len(points.distinct)) for count in (k, k + 2, 2 * k + 4)}):
+        labels = cut(points, "single", pieces)
+        starts.append(cluster_means(points.X, labels)[np.argsort(-np.bincount(labels), kind="stable")[:k]])
+    return np.array(starts)
 
 
 def _theta(points: Points) -> float:
@@ -87,4 +124,5 @@ def _theta(points: Points) -> float:
 def _thinned(points: Points) -> Points:
     if len(points) <= MOST_REFERENCE_POINTS:
         return points
-    return Points(points.X[np.random.default_rng(0).choice(len(points), MOST_REFERENCE_POINTS, replace=False)])
+    pool = points.X[np.random.default_rng(0).choice(len(points), MOST_REFERENCE_POINTS, replace=False)]
+    return Points(pool)

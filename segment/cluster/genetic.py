@@ -22,15 +22,15 @@ SAME_COST = 1e-6
 class Plan:
     children: int  # in each generation
     generations: int
-    patience: int  # generations without progress that end the search
     crossover: float
     mutation: float
+    patience: int = 1000  # generations without progress that end the search early
     progress: float = 0.0  # the least relative fall in cost that counts
     adaptive: bool = False  # the rates fall from their full values at the mean fitness to zero at the best
     published: bool = False  # children replace all but the best parent, and crossover does not line centres up
 
 
-PAPER_PLAN = Plan(PAPER_POPULATION, generations=30, patience=30, crossover=0.8, mutation=0.01, published=True)
+PAPER_PLAN = Plan(PAPER_POPULATION, generations=30, crossover=0.8, mutation=0.01, published=True)
 
 
 def evolve(
@@ -93,5 +93,5 @@ def _lined_up(pairs: np.ndarray, rng: Generator) -> np.ndarray:
 def cross(pairs: np.ndarray, crossing: np.ndarray, rng: Generator) -> np.ndarray:
     """One-point crossover, between two centres, of (2, pairs, K, features). Each pair gives two children."""
     k = pairs.shape[2]
-    cuts = np.where(crossing, rng.integers(1, max(k, 2), len(crossing)), k)
+    cuts = np.where(crossing, rng.integers(1, k, len(crossing)), k)
     return np.where((np.arange(k) < cuts[:, None])[..., None], pairs, pairs[::-1]).reshape(-1, *pairs.shape[2:])

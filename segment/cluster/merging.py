@@ -70,7 +70,7 @@ class Field:
             stage, memberships = Stage(centres, psi), moved
 
     def _merged(self, centres: np.ndarray, memberships: np.ndarray) -> np.ndarray:
-        """Join the pair with the most overlap, shared density and disparity in size or, if none has any, the nearest."""
+        """Join the pair with the most overlap, shared density and disparity in size. Failing any, the nearest."""
         cuts = memberships > ALPHA
         shared = np.einsum("in,jn->ij", cuts * self._z, cuts)
         sizes = shared.diagonal()

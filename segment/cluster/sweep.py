@@ -7,20 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from segment.cluster.assign import assign
 from segment.cluster.fuzzy import fuzzy_dynamic
 from segment.cluster.gak import gak_means
 from segment.cluster.gaps import gaps
 from segment.cluster.linkage import average_linkage
+from segment.cluster.partition import Partition, partition_by
 from segment.errors import InputError
 from segment.indices import Points
 from segment.rule import Rule
-
-
-@dataclass(frozen=True, eq=False)
-class Partition:
-    labels: np.ndarray  # (n,), the cluster that the rule gives each point, from 0; no cluster is empty
-    rule: Rule
 
 
 @dataclass(frozen=True)
@@ -61,13 +55,14 @@ def partitions(
     method.check_size(len(points))
 
     def partition(k: int) -> Partition | None:
-        rule = method.fit(points, k, np.random.default_rng([seed, k]), paper)
-        if rule is None:
-            return None
-        labels = assign(rule, points.X)
-        return Partition(labels, rule) if np.bincount(labels, minlength=k).all() else None
+        rule = method.fit(points, k, np.random.default_rng([seed, k]), paper) if k > 1 else _one_cluster(points)
+        return partition_by(rule, points) if rule else None
 
     # The largest K takes longest, so starting with it lets the threads finish together.
     wanted = sorted({k for k in ks if k <= len(points.distinct)}, reverse=True)
     found = dict(zip(wanted, map(partition, wanted), strict=True))
     return {k: found[k] for k in reversed(wanted) if found[k] is not None}
+
+
+def _one_cluster(points: Points) -> Rule:
+    return Rule(points.X.mean(axis=0, keepdims=True), np.arange(1))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from segment.errors import InputError
 from segment.indices.agreement import minkowski_from_counts, minkowski_from_sizes
+from segment.indices.balls import kept_points
 from segment.indices.points import Points
 from segment.indices.table import INDICES, Index, best_key
 
@@ -20,6 +21,7 @@ __all__ = [
     "best_key",
     "fvq",
     "hcvi",
+    "hcvi_coverage",
     "i_index",
     "minkowski",
     "minkowski_from_counts",
@@ -62,6 +64,12 @@ def hcvi(X: ArrayLike, labels: ArrayLike) -> float:
     return _score("hcvi", X, labels)
 
 
+def hcvi_coverage(X: ArrayLike, labels: ArrayLike) -> float:
+    """The share of the points that HCVI rests on. It drops the rest as noise, and with many features that is most."""
+    points, clusters = _labelled(X, labels)
+    return len(kept_points(points, clusters)[0]) / len(points)
+
+
 def minkowski(truth: ArrayLike, labels: ArrayLike) -> float:
     """The Minkowski score: the root of the pairs that the two disagree on over the pairs together in the truth.
 
@@ -75,12 +83,16 @@ def minkowski(truth: ArrayLike, labels: ArrayLike) -> float:
 
 
 def _score(index: str, X: ArrayLike, labels: ArrayLike) -> float:
+    return float(INDICES[index].score(*_labelled(X, labels))[0])
+
+
+def _labelled(X: ArrayLike, labels: ArrayLike) -> tuple[Points, np.ndarray]:
     table, clusters = _table(X), _numbered(labels, "labels")
     if len(table) != len(clusters):
         raise InputError(f"X has {len(table)} rows but labels has {len(clusters)} values. Give one label a row.")
     if clusters.max() == 0:
-        raise InputError(f"The labels make one cluster, and {INDICES[index].title} needs at least two.")
-    return float(INDICES[index].score(Points(table), clusters)[0])
+        raise InputError("The labels make one cluster. A validity index needs at least two.")
+    return Points(table), clusters
 
 
 def _table(X: ArrayLike) -> np.ndarray:

@@ -30,7 +30,7 @@ def sym(points: Points, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def ps(points: Points, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    turned = points.tree.points[points.slots]
+    turned = points.turned
     centres = cluster_means(turned, labels)
     own = centres[labels]
     terms = symmetry_ratios(*points.tree.arrays, turned, own) * lengths(turned - own) / np.bincount(labels)[labels]

@@ -48,6 +48,11 @@ class Points:
         """Where each of the n points is in the tree."""
         return self.tree.slots[self.shared(_distinct)[2]]
 
+    @property
+    def turned(self) -> np.ndarray:
+        """The n points in the tree's frame."""
+        return self.shared(_turned)
+
 
 def _distinct(points: Points) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct rows, where they first occur, and the inverse. Comparing bytes is faster than `axis=0`."""
@@ -58,6 +63,10 @@ def _distinct(points: Points) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _tree(points: Points) -> Tree:
     return Tree(points.distinct)
+
+
+def _turned(points: Points) -> np.ndarray:
+    return points.tree.points[points.slots]
 
 
 def cluster_means(X: np.ndarray, labels: np.ndarray) -> np.ndarray:

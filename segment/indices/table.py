@@ -43,6 +43,6 @@ INDICES = {
 
 
 def best_key(scores: Mapping[Key, float], maximise: bool) -> Key | None:
-    """The key of the best score, or None if all are NaN. Ties go to the smaller key: K, or a tuple that starts with K."""
+    """The key of the best score, or None if all are NaN. Ties go to the smaller key, such as K or (K, algorithm)."""
     defined = sorted(key for key, score in scores.items() if not math.isnan(score))
     return (max if maximise else min)(defined, key=scores.__getitem__, default=None)

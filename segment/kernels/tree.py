@@ -62,7 +62,7 @@ def _next_leaf(
     count, features, width = leaves.shape
     while height:
         height -= 1
-        node, gap = np.int64(work[NODES, height]), work[GAPS, height]
+        node, gap = int(work[NODES, height]), work[GAPS, height]
         while gap < reach and node < count:
             left = right = 0.0
             for f in range(features):

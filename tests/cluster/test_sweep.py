@@ -1,0 +1,89 @@
+"""What holds for every algorithm."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from segment.cluster import ALGORITHMS, partitions
+from segment.errors import InputError
+from segment.indices import Points, minkowski
+from tests import plain
+
+pytestmark = pytest.mark.filterwarnings("error")
+every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
+both_procedures = pytest.mark.parametrize("paper", [False, True])
+
+
+@every_algorithm
+@both_procedures
+def test_a_partition_is_what_its_rule_gives(algorithm, paper):
+    X, _ = plain.blobs(0, n=150, step=0.25)
+    found = partitions(Points(X), [5, 1, 2], algorithm, seed=0, paper=paper)
+    assert list(found) == [1, 2, 5]
+    for k, partition in found.items():
+        assert set(partition.labels) == set(range(k))
+        assert (partition.labels == plain.assign(partition.rule, X)).all()
+
+
+@every_algorithm
+def test_neither_threads_nor_the_other_ks_change_a_result(algorithm):
+    X, _ = plain.blobs(1, n=700)
+    with ThreadPoolExecutor(3) as pool:
+        together = partitions(Points(X), [3, 6, 7], algorithm, seed=5, map=pool.map)[6]
+    alone = partitions(Points(X), [6], algorithm, seed=5)[6]
+    assert (together.labels == alone.labels).all()
+    assert (together.rule.centres == alone.rule.centres).all()
+
+
+@every_algorithm
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-30, 0), (1e30, 0), (1, 1e10)])
+def test_clear_clusters_are_found_in_any_units(algorithm, scale, shift):
+    truth = np.arange(120) % 3
+    X = np.array([[0, 0, 0], [30, 5, 0], [8, 40, 9]])[truth] + np.random.default_rng(0).normal(size=(120, 3))
+    assert minkowski(truth, partitions(Points(X * scale + shift), [3], algorithm, seed=0)[3].labels) == 0
+
+
+@every_algorithm
+@both_procedures
+def test_k_stops_at_the_number_of_distinct_points(algorithm, paper):
+    X = np.repeat([[0.0], [4.0], [9.0]], [30, 3, 10], axis=0)
+    assert list(partitions(Points(X), range(2, 6), algorithm, seed=0, paper=paper)) == [2, 3]
+    assert partitions(Points(0 * X), [2], algorithm, seed=0, paper=paper) == {}
+
+
+def test_a_sample_past_the_limit_is_refused():
+    with pytest.raises(InputError, match="average linkage is 10,000 points, and the sample has 10,001"):
+        partitions(Points(np.zeros((10_001, 1))), [2], "average", seed=0)
+
+
+@pytest.mark.parametrize(("algorithm", "field"), [("gaps", "reference"), ("average", "centres")])
+def test_the_ks_of_a_sweep_share_their_reference_points(algorithm, field):
+    found = partitions(Points(plain.blobs(2, n=80)[0]), [2, 3], algorithm, seed=0)
+    assert getattr(found[2].rule, field) is getattr(found[3].rule, field)
+
+
+def test_average_linkage_is_scipys():
+    X, _ = plain.blobs(3)
+    for k, partition in partitions(Points(X), range(2, 9), "average", seed=0).items():
+        assert minkowski(fcluster(linkage(X, "average"), k, "maxclust"), partition.labels) == 0
+
+
+def test_average_linkage_reaches_every_k_among_tied_distances():
+    assert list(partitions(Points(np.arange(16.0)[:, None]), range(2, 9), "average", seed=0)) == list(range(2, 9))
+
+
+def test_the_default_path_leaves_the_slow_imports_alone():
+    script = """
+import sys, numpy as np
+from segment.cluster import partitions
+from segment.indices import INDICES, Points
+points = Points(np.random.default_rng(0).random((900, 3)))
+labels = partitions(points, [3], "gak", seed=0)[3].labels
+[index.score(points, labels) for index in INDICES.values()]
+print(sorted({"sklearn", "scipy.spatial", "scipy.cluster", "scipy.ndimage"} & set(sys.modules)))
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
