@@ -1,8 +1,8 @@
 """The speed of GAPS and of the indices beside plain scipy and scikit-learn, in CPU seconds on one thread.
 
-    python -m benchmarks.methods SCENE [--ks 2 5 8]
+    python -m benchmarks.methods SCENE [--ks 3 8 14]
 
-It prints Markdown, and exits with 1 if a target is missed. The plain GAPS takes minutes for each K.
+It prints Markdown, and exits with 1 if a target is missed. The plain GAPS takes a minute or two for each K.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import Row, show
 from segment.cluster import ALGORITHMS, Assigner, partitions
-from segment.cluster.gaps import KMEANS_STEPS, PAPER_MUTATION_SCALE, laplace
+from segment.cluster.gaps import PAPER_KMEANS_STEPS, PAPER_MUTATION_SCALE, laplace
 from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, evolve, random_starts
 from segment.indices import INDICES, Points
 from segment.rule import Rule
@@ -70,7 +70,7 @@ def plain_gaps(X: np.ndarray, k: int) -> float:
 
     starts = random_starts(tree.data, PAPER_POPULATION, k, rng)
     for centres in starts:
-        for _ in range(KMEANS_STEPS):
+        for _ in range(PAPER_KMEANS_STEPS):
             labels = plain.distances(X, centres).argmin(axis=1)
             centres[np.unique(labels)] = plain.means(X, labels)
     return evolve(starts, evaluate, laplace(Points(X), PAPER_MUTATION_SCALE), PAPER_PLAN, rng)[1][0]

@@ -123,8 +123,8 @@ class SymmetrySearch:
     theta: float
 
     def best(self, points: np.ndarray) -> np.ndarray:
-        (nearest, symmetric), (_, _, asymmetry) = self._search(points)
-        return np.where(asymmetry > self.theta, nearest, symmetric)
+        chosen, distances = self._search(points)
+        return np.where(distances[2] > self.theta, chosen[0], chosen[1])
 
     def contest(self, points: np.ndarray, values: np.ndarray, won: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As `NearestSearch.contest`, in whichever distance decided each point."""

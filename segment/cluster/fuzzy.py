@@ -12,7 +12,7 @@ from segment.cluster.partition import partition_by
 from segment.indices.points import Points
 from segment.rule import Rule
 
-TRIMMED_PERCENT = 0.1
+TRIMMED_SHARE = 0.001  # at each end of each axis
 RADII = 14  # from a quarter of the longest side, each smaller than the last by the root of 2
 SEED_SUPPORT = 2.0  # points
 SPARE_SEEDS = 8
@@ -106,9 +106,9 @@ def fuzzy_dynamic(points: Points, k: int, rng: Generator, paper: bool) -> Rule |
 
 def _grid(points: Points, paper: bool, measure: str, radius: float | None, spacing: float | None, level: int) -> Grid:
     flat = points.shared(Plane.through).onto(points.X)
-    trim = 0 if paper else TRIMMED_PERCENT
-    bounds = np.stack(
-        [np.percentile(flat, trim, 0, method="lower"), np.percentile(flat, 100 - trim, 0, method="higher")]
-    )
+    ordered, trimmed = np.sort(flat, axis=0), 0 if paper else int(TRIMMED_SHARE * len(flat))
+    bounds = ordered[[trimmed, -1 - trimmed]]
+    if (bounds[0] == bounds[1]).all():  # Nearly all the points are one.
+        bounds = ordered[[0, -1]]
     radius = radius or (float(np.ptp(bounds, axis=0).max()) or 1.0) / 4 / 2 ** (level / 2)
     return Grid.over(flat, bounds, spacing or radius / 2, radius, measure)

@@ -16,21 +16,21 @@ from segment.kernels.tree import two_nearest
 from segment.rule import Rule
 
 MOST_REFERENCE_POINTS = 4096
-KMEANS_STEPS = 5
+PAPER_KMEANS_STEPS = 5
 PAPER_MUTATION_SCALE = 0.1  # of a feature's standard deviation
-MUTATION_SCALE = 0.05
+MUTATION_SCALE = 0.04
 SCOUTS, FINALISTS = 24, 8
-SCOUTING = Plan(children=16, generations=6, crossover=0.8, mutation=0.8)
-SEARCH = Plan(children=8, generations=4, crossover=1.0, mutation=0.5, adaptive=True)
-TUNING = Plan(children=2, generations=18, crossover=0.0, mutation=0.5)
+HALVED_CLUSTERS = 3
+SCOUTING = Plan(children=16, generations=5, crossover=0.8, mutation=0.8)
+SEARCH = Plan(children=8, generations=5, crossover=1.0, mutation=0.5, adaptive=True)
+TUNING = Plan(children=2, generations=30, crossover=0.0, mutation=0.5)
 PLANNED_POINTS = 2000  # Fewer points buy more generations,
 MOST_EFFORT = 4  # up to this many times as many.
 
 
 def gaps(points: Points, k: int, rng: Generator, paper: bool) -> Rule | None:
-    points = points if paper else points.shared(_thinned)
-    if len(points.distinct) < k:
-        return None
+    if not paper and len(points.shared(_thinned).distinct) >= k:
+        points = points.shared(_thinned)
     judge = Judge(points)
     (_published_search if paper else _search)(judge, k, rng)
     return None if judge.best is None else Rule(judge.best, np.arange(k), points.distinct, judge.theta)
@@ -84,7 +84,7 @@ def laplace(points: Points, scale: float) -> Mutate:
 
 def _published_search(judge: Judge, k: int, rng: Generator) -> None:
     starts = random_starts(judge.points.distinct, PAPER_POPULATION, k, rng)
-    starts, _ = judge.points.shared(whole_cloud).evaluate(starts, rng, KMEANS_STEPS)
+    starts, _ = judge.points.shared(whole_cloud).evaluate(starts, rng, PAPER_KMEANS_STEPS)
     evolve(starts, judge, laplace(judge.points, PAPER_MUTATION_SCALE), PAPER_PLAN, rng)
 
 
@@ -102,19 +102,31 @@ def _search(judge: Judge, k: int, rng: Generator) -> None:
 
 def _scout(points: Points, rng: Generator, population: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cost of nearest-centre partitions, which takes one search a point where the full rule takes K + 1."""
-    population, _ = points.shared(whole_cloud).evaluate(population, rng, KMEANS_STEPS)
     k = population.shape[1]
+    # With few centres, more steps would lead every scout to the same k-means optimum.
+    population, _ = points.shared(whole_cloud).evaluate(population, rng, steps=max(k // 4, 1))
     labellings = (assign(Rule(centres, np.arange(k)), points.X) for centres in population)
     return population, np.array([symmetry_cost(points, labels, k) for labels in labellings])
 
 
 def _connected_starts(points: Points, k: int) -> np.ndarray:
-    """The means of the K largest single-linkage clusters, at several cuts. K-means never finds the middle of a ring."""
-    starts = []
-    for pieces in sorted({min(count, len(points.distinct)) for count in (k, k + 2, 2 * k + 4)}):
-        labels = cut(points, "single", pieces)
-        starts.append(cluster_means(points.X, labels)[np.argsort(-np.bincount(labels), kind="stable")[:k]])
-    return np.array(starts)
+    """Centres from single linkage, since k-means never finds the middle of a ring.
+
+    They are the means of the K largest clusters at a few cuts, and those of K - 1 clusters with a large one halved.
+    """
+    labellings = [cut(points, "single", min(count, len(points.distinct))) for count in (k, k + 2, 2 * k + 4)]
+    fewer = cut(points, "single", k - 1)
+    for cluster in _largest(fewer, HALVED_CLUSTERS):
+        inside = points.X[fewer == cluster]
+        widest = inside.var(axis=0).argmax()
+        half = (fewer == cluster) & (points.X[:, widest] > inside[:, widest].mean())
+        if 0 < half.sum() < len(inside):
+            labellings.append(np.where(half, k - 1, fewer))
+    return np.array([cluster_means(points.X, labels)[_largest(labels, k)] for labels in labellings])
+
+
+def _largest(labels: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(-np.bincount(labels), kind="stable")[:count]
 
 
 def _theta(points: Points) -> float:

@@ -55,6 +55,12 @@ def test_k_stops_at_the_number_of_distinct_points(algorithm, paper):
     assert partitions(Points(0 * X), [2], algorithm, seed=0, paper=paper) == {}
 
 
+@every_algorithm
+def test_a_few_odd_points_among_many_alike_can_be_clusters(algorithm):
+    X = np.vstack([np.zeros((9000, 2)), [[1, 0], [0, 2], [3, 3]]])
+    assert list(partitions(Points(X), [2, 4], algorithm, seed=0)) == [2, 4]
+
+
 def test_a_sample_past_the_limit_is_refused():
     with pytest.raises(InputError, match="average linkage is 10,000 points, and the sample has 10,001"):
         partitions(Points(np.zeros((10_001, 1))), [2], "average", seed=0)
