@@ -3,10 +3,12 @@
 A cached kernel keeps the old code of a kernel in another file that it calls, so kernels call only within their file.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,3 +33,22 @@ def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Functio
             return cast(Function, njit(**options)(function))
 
     return decorate
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause of a first run. Loading a kernel from the cache raises no event."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__name__):
+            self.said = True
+            logging.getLogger("segment").info(
+                "Compiling the kernels once; later runs start at once.", extra={"urgent": True}
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

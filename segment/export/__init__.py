@@ -1,0 +1,1 @@
+"""Pictures, tables, the report and polygons. Nothing here clusters."""

@@ -1,0 +1,36 @@
+"""Counts and sums by class."""
+
+import numpy as np
+
+from segment.kernels import kernel
+
+
+@kernel()
+def count_rows(labels: np.ndarray, counts: np.ndarray) -> None:
+    """Fill `counts`, (rows, classes + 1), from (rows, columns) labels. Pixel areas can differ from row to row."""
+    for row in range(labels.shape[0]):
+        line = labels[row]
+        for value in range(1, counts.shape[1]):  # A pass for each class vectorises, which one histogram does not.
+            wanted, total = np.uint8(value), np.int32(0)
+            for column in range(len(line)):
+                total = np.int32(total + np.int32(line[column] == wanted))
+            counts[row, value] = total
+
+
+@kernel()
+def add_moments(
+    values: np.ndarray, top: int, left: int, labels: np.ndarray, rows: np.ndarray, origin: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add the count, sum and sum of squares of `values - origin` to `sums`, (classes + 1, bands, 3).
+
+    `labels` starts at `top` and `left` of `values`, (bands, rows, columns), and only its given `rows` count.
+    """
+    for row in rows:
+        line = labels[row]
+        for band in range(len(values)):
+            source = values[band, top + row, left : left + len(line)]
+            for column in range(len(line)):
+                value = np.float64(source[column]) - origin[band]
+                sums[line[column], band, 0] += 1
+                sums[line[column], band, 1] += value
+                sums[line[column], band, 2] += value * value
