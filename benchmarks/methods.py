@@ -19,10 +19,11 @@ from sklearn.metrics import silhouette_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import Row, show
-from segment.cluster import ALGORITHMS, Assigner, partitions
+from segment.cluster import Assigner, partitions
 from segment.cluster.gaps import PAPER_KMEANS_STEPS, PAPER_MUTATION_SCALE, laplace
 from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, evolve, random_starts
-from segment.indices import INDICES, Points
+from segment.indices import Points, score
+from segment.methods import ALGORITHMS, INDICES
 from segment.rule import Rule
 from tests import plain
 
@@ -111,11 +112,11 @@ def index_speed(X: np.ndarray) -> bool:
     _, theirs = timed(lambda: silhouette_score(X, labels))
     rows: list[Row] = [("silhouette", f"{theirs:.3f}", "", "")]
     met = True
-    for index in INDICES.values():
-        index.score(Points(X), labels)  # Load the kernels.
+    for name, index in INDICES.items():
+        score(name, Points(X), labels)  # Load the kernels.
         _, ours = timed(partial(index.score, Points(X), labels))
         tracemalloc.start()
-        index.score(Points(X), labels)
+        score(name, Points(X), labels)
         rows.append((index.title, f"{ours:.3f}", f"{theirs / ours:.0f}", tracemalloc.get_traced_memory()[1] >> 20))
         tracemalloc.stop()
         met &= theirs >= 10 * ours

@@ -16,9 +16,10 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from segment.cluster import ALGORITHMS, Partition, best_key, partitions
+from segment.cluster import Partition, partitions
 from segment.cluster.fuzzy import Fuzzy
-from segment.indices import INDICES, Points, minkowski
+from segment.indices import Points, best_key, minkowski, score
+from segment.methods import ALGORITHMS, INDICES
 from tests import plain
 
 SEEDS = range(10)
@@ -71,7 +72,7 @@ def labels_at(points: Points, k: int, algorithm: str, seed: int) -> np.ndarray:
 
 
 def optimum(points: Points, found: dict[int, Partition], index: str, most: float = math.inf) -> tuple[float, int]:
-    scores = {k: INDICES[index].score(points, partition.labels)[0] for k, partition in found.items() if k <= most}
+    scores = {k: score(index, points, partition.labels)[0] for k, partition in found.items() if k <= most}
     k = best_key(scores, INDICES[index].maximise)
     return scores[k], k
 

@@ -14,8 +14,9 @@ from segment.cluster.fuzzy import Fuzzy
 from segment.cluster.merging import ALPHA
 from segment.cluster.partition import partition_by
 from segment.errors import InputError, require_extra
-from segment.indices import INDICES, Points, best_key
+from segment.indices import Points, best_key, score
 from segment.indices.points import cluster_means
+from segment.methods import INDICES
 
 require_extra("sklearn", "segment.estimators", "sklearn")
 
@@ -90,7 +91,7 @@ class _Sweep(ClusterMixin, BaseEstimator):
         return partitions(points, ks, self._algorithm, seed=seed, paper=self.paper)
 
     def _score(self, index: str, points: Points, partition: Partition) -> float:
-        return float(INDICES[index].score(points, partition.labels)[0])
+        return float(score(index, points, partition.labels)[0])
 
     def _describe(self, points: Points) -> None:
         self.cluster_centers_ = cluster_means(points.X, self.labels_)

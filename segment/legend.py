@@ -63,14 +63,14 @@ def edited(
     legend: Legend, merges: Iterable[Sequence[int]], names: Mapping[int, str], colors: Mapping[int, str]
 ) -> Legend:
     """Merge, name and recolour classes, given by their numbers before the merge, and number the rest from 1."""
-    merges = [set(merge) for merge in merges]
-    for value in sorted({*names, *colors}.union(*merges)):
+    joined = [set(merge) for merge in merges]
+    for value in sorted({*names, *colors}.union(*joined)):
         if not 1 <= value <= len(legend):
             raise InputError(
                 f"The model has {len(legend)} classes, so there is no class {value}. Pick from 1-{len(legend)}."
             )
     groups = [{entry.value} for entry in legend]
-    for merge in merges:
+    for merge in joined:
         groups = [group for group in groups if not group & merge] + [set().union(*(g for g in groups if g & merge))]
     classes = []
     for value, group in enumerate(sorted(map(sorted, filter(None, groups))), 1):

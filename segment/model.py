@@ -19,10 +19,12 @@ Curve = dict[int, float | None]  # by K; None where undefined
 class Transform:
     """From a pixel's band values, and those of its neighbours, to its features."""
 
-    centre: np.ndarray  # (bands,)
+    origin: np.ndarray  # (bands,); a band's level is (value - origin) / spread
     spread: np.ndarray  # (bands,)
-    limits: np.ndarray  # (2, bands), which standardised values are clipped to
-    matrix: np.ndarray  # (features, bands), applied to standardised values
+    limits: np.ndarray  # (2, bands), which levels are clipped to
+    root: bool  # whether to take the square root of each level
+    middle: np.ndarray  # (bands,), taken from the levels after that
+    matrix: np.ndarray  # (features, bands), which mixes them
     smoothing: float = 0.0  # the squared distance at which a neighbour counts a quarter; 0 for no smoothing
     knee: float = 0.0  # the distance from the centre beyond which features are compressed; 0 for never
 

@@ -11,9 +11,10 @@ import numpy as np
 from segment.bands import Band, BandSet
 from segment.errors import InputError
 from segment.legend import Class, Legend
+from segment.methods import ALGORITHMS, INDICES
 from segment.model import Candidate, Curve, Evidence, Model, Transform
 from segment.rule import Rule
-from segment.settings import ALGORITHM_NAMES, INDEX_NAMES, MAX_K, Settings
+from segment.settings import MAX_K, Settings
 
 FORMAT, VERSION = "segment-model", 1
 READING_OPTIONS = ("nodata", "keep_clouds", "resolution")
@@ -144,11 +145,14 @@ def _band(data: dict[str, Any], offered: int) -> Band:
 
 def _transform(data: dict[str, Any], bands: int) -> Transform:
     spread = _numbers(data["spread"], "spread", bands)
-    _expect((spread > 0).all(), "spread is not positive")
+    limits = _numbers(data["limits"], "limits", 2, bands)
+    _expect((spread > 0).all() and not (data["root"] and (limits < 0).any()), "a spread or a limit is negative")
     return Transform(
-        _numbers(data["centre"], "centre", bands),
+        _numbers(data["origin"], "origin", bands),
         spread,
-        _numbers(data["limits"], "limits", 2, bands),
+        limits,
+        bool(data["root"]),
+        _numbers(data["middle"], "middle", bands),
         _numbers(data["matrix"], "matrix", None, bands),
         abs(float(_numbers(data["smoothing"], "smoothing"))),
         float(_numbers(data["knee"], "knee")),
@@ -159,7 +163,7 @@ def _candidate(data: dict[str, Any], k: int, points: list[np.ndarray]) -> Candid
     centres = points[data["centres"]]
     owners = _numbers(data["owners"], "owners", len(centres)).astype(np.intp)
     _expect(2 <= k <= MAX_K and set(owners) == set(range(k)), f"the rule for K={k} has other clusters")
-    _expect(data["algorithm"] in ALGORITHM_NAMES[:-1], "an algorithm is unknown")
+    _expect(data["algorithm"] in ALGORITHMS, "an algorithm is unknown")
     reference = None if data["reference"] is None else points[data["reference"]]
     return Candidate(
         data["algorithm"],
@@ -188,7 +192,7 @@ def _curve(data: dict[str, Any], candidates: dict[int, Candidate]) -> Curve:
 
 
 def _evidence(data: dict[str, Any], candidates: dict[int, Candidate]) -> Evidence:
-    _expect(data["index"] in data["scores"] and set(data["scores"]) <= set(INDEX_NAMES), "an index is unknown")
+    _expect(data["index"] in data["scores"] and set(data["scores"]) <= set(INDICES), "an index is unknown")
     _expect(data["ranking"] and set(data["ranking"]) <= set(candidates), "the ranking names other K")
     return Evidence(
         data["index"],

@@ -42,7 +42,7 @@ class Result:
 
     @property
     def k(self) -> int | None:
-        return self.model and self.model.k
+        return self.model.k if self.model else None
 
     @property
     def scores(self) -> dict[str, Curve]:
@@ -116,9 +116,9 @@ class BatchResult:
     model: Model | None = field(repr=False)  # None with `per_scene`
     counts: dict[str, int]  # tiles by status, and those `reused`
     problems: tuple[Result, ...] = field(repr=False)  # tiles that failed, were skipped or fit badly
-    classes: tuple[ClassSummary, ...] = field(repr=False)  # totals; empty where tiles overlap
-    outputs: dict[str, str]
-    notes: tuple[str, ...]
+    classes: tuple[ClassSummary, ...] = field(default=(), repr=False)  # totals; empty where tiles overlap
+    outputs: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

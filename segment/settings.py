@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from segment.errors import UsageError
+from segment.methods import ALGORITHMS, INDICES
 
-INDEX_NAMES = ("sym", "ps", "i", "fvq", "xb", "hcvi")
-ALGORITHM_NAMES = ("gak", "gaps", "fuzzy", "average", "auto")
-STEPS = ("whiten", "smooth", "compress", "balance", "average", "coherence")  # of the default method
+ALGORITHM_CHOICES = (*ALGORITHMS, "auto")
+STEPS = ("root", "whiten", "smooth", "compress", "balance", "purity", "blocks")  # of the default method
 OUTPUT_FOLDER = "outputs"
 FITTING_OPTIONS = ("bands", "index", "algorithm", "sample", "seed", "paper", "without", "per_scene")
 
@@ -93,7 +93,7 @@ class Settings:
         return words
 
 
-def _choice(flag: str, value: Any, choices: tuple[str, ...]) -> str:
+def _choice(flag: str, value: Any, choices: Collection[str]) -> str:
     name = str(value).strip().lower()
     if name not in choices:
         raise UsageError(f"{flag} {value} is not known. Pick from {', '.join(choices)}.")
@@ -174,8 +174,8 @@ _PARSERS: dict[str, Any] = {
     "nodata": _nodata,
     "mask": os.fspath,
     "resolution": _resolution,
-    "index": lambda value: _choice("--index", value, INDEX_NAMES),
-    "algorithm": lambda value: _choice("--algorithm", value, ALGORITHM_NAMES),
+    "index": lambda value: _choice("--index", value, INDICES),
+    "algorithm": lambda value: _choice("--algorithm", value, ALGORITHM_CHOICES),
     "k": _k_range,
     "sample": _sample,
     "seed": lambda value: _whole("--seed", value, 0, 2**32 - 1),

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
+from segment.methods import ALGORITHMS, INDICES
 from segment.model import Model
 from segment.result import ClassSummary
-
-INDEX_TITLES = {"sym": "Sym", "ps": "PS", "i": "I", "fvq": "FVQ", "xb": "Xie-Beni", "hcvi": "HCVI"}
 
 
 def area(entry: ClassSummary) -> str:
@@ -25,7 +24,7 @@ def runners_up(model: Model) -> list[int]:
 def choice(model: Model) -> list[str]:
     """Sentences on how K was chosen, and on how far to trust it."""
     evidence, searched = model.evidence, sorted(model.candidates)
-    title, best = INDEX_TITLES[evidence.index], evidence.ranking[0]
+    title, best = INDICES[evidence.index].title, evidence.ranking[0]
     if len(searched) == 1:
         lines = [f"K = {model.chosen}, the only K searched."]
     else:
@@ -37,6 +36,8 @@ def choice(model: Model) -> list[str]:
         if best in (searched[0], searched[-1]):
             beyond = "so a wider -k may score better" if best > 2 else "so the scene may hold only one kind of cover"
             lines.append(f"The best K lies at the end of the range, {beyond}.")
+    if len({candidate.algorithm for candidate in model.candidates.values()}) > 1:
+        lines.append(f"At this K the best partition is that of {ALGORITHMS[model.candidate.algorithm].title}.")
     if model.k != model.chosen:
         lines.append(f"Its {model.chosen} clusters are merged into {model.k} classes.")
     if not evidence.clear:

@@ -4,9 +4,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from segment.settings import ALGORITHM_NAMES, INDEX_NAMES, STEPS, Settings
+from segment.methods import INDICES
+from segment.settings import ALGORITHM_CHOICES, STEPS, Settings
 
-Text, Switch = str | None, bool | None
+Text = str | None
+Switch = bool | None
 
 Scenes = Annotated[
     list[str],
@@ -16,10 +18,10 @@ ModelFile = Annotated[str, Argument(metavar="MODEL", help="A STEM_model.json fil
 
 Index = Annotated[
     Text,
-    Option("--index", metavar="NAME", help=f"What chooses K: {', '.join(INDEX_NAMES)}. [default: {Settings.index}]"),
+    Option("--index", metavar="NAME", help=f"What chooses K: {', '.join(INDICES)}. [default: {Settings.index}]"),
 ]
 Algorithm = Annotated[
-    Text, Option("--algorithm", metavar="NAME", help=f"{', '.join(ALGORITHM_NAMES)}. [default: {Settings.algorithm}]")
+    Text, Option("--algorithm", metavar="NAME", help=f"{', '.join(ALGORITHM_CHOICES)}. [default: {Settings.algorithm}]")
 ]
 K = Annotated[
     Text,

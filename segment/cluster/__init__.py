@@ -2,7 +2,6 @@
 
 from segment.cluster.assign import Assigner, assign
 from segment.cluster.partition import Partition
-from segment.cluster.sweep import ALGORITHMS, Algorithm, partitions
-from segment.indices import best_key
+from segment.cluster.sweep import partitions
 
-__all__ = ["ALGORITHMS", "Algorithm", "Assigner", "Partition", "assign", "best_key", "partitions"]
+__all__ = ["Assigner", "Partition", "assign", "partitions"]

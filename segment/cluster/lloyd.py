@@ -6,12 +6,12 @@ import numpy as np
 from numpy.random import Generator
 
 from segment.cluster.assign import Frame
-from segment.indices.points import Points, cluster_means, lengths
+from segment.indices.points import Points, lengths
 from segment.kernels.centres import blocked, folded, lloyd, padded, seed_centres
 
 SEEDING_TRIALS = 2
 MOST_STEPS = 300
-SUMMARY_SEEDING_POINTS = 20_000
+SUMMARY_SEEDING_POINTS = 8_000
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Cloud:
     spreads: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray, frame: Frame) -> "Cloud":
-        return cls(frame, blocked(frame.into(X)), folded(np.ones(len(X))), folded(np.zeros(len(X))))
+    def of(cls, frame: Frame, X: np.ndarray, weights: np.ndarray, spreads: np.ndarray) -> "Cloud":
+        return cls(frame, blocked(frame.into(X)), folded(weights), folded(spreads / frame.scale**2))
 
     def seeded(self, population: np.ndarray, rng: Generator, trials: int = SEEDING_TRIALS) -> np.ndarray:
         """The centres in the kernels' form, with each NaN one drawn by k-means++."""
@@ -50,23 +50,22 @@ def unseeded(X: np.ndarray, members: int, k: int, rng: Generator) -> np.ndarray:
 
 
 def whole_cloud(points: Points) -> Cloud:
-    return Cloud.of(points.X, Frame.around(points.X))
+    return Cloud.of(Frame.around(points.X), points.X, points.weights, np.zeros(len(points)))
 
 
 def summary_cloud(points: Points, groups: int) -> Cloud:
-    """The means of small groups of neighbouring points.
+    """Its optima are close to those of the whole sample. A random subsample of this size has optima of its own."""
+    whole = points.shared(whole_cloud)
+    return whole if len(points) <= groups else Cloud.of(whole.frame, *summarise(points, groups))
 
-    Its optima are close to those of the whole sample. A random subsample of this size has optima of its own.
-    """
-    X, whole = points.X, points.shared(whole_cloud)
-    if len(X) <= groups:
-        return whole
-    rng = np.random.default_rng(0)
-    pool = X[rng.choice(len(X), min(len(X), SUMMARY_SEEDING_POINTS), replace=False)]
-    seeds = Cloud.of(pool, whole.frame).seeded(unseeded(pool, 1, groups, rng), rng, trials=1)
-    _, labels = lloyd(whole.blocks, whole.weights, whole.spreads, seeds, 2)
-    _, labels, sizes = np.unique(labels.ravel()[: len(X)], return_inverse=True, return_counts=True)
-    framed = whole.frame.into(X)
-    means = cluster_means(framed, labels)
-    spreads = np.bincount(labels, lengths(framed - means[labels]) ** 2) / sizes
-    return Cloud(whole.frame, blocked(means), folded(sizes), folded(spreads))
+
+def summarise(points: Points, groups: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Small groups of neighbouring points: their means, their weights, and their mean squared distance from the mean."""
+    X, whole, rng = points.X, points.shared(whole_cloud), np.random.default_rng(0)
+    pool = slice(None, None, -(-len(X) // SUMMARY_SEEDING_POINTS))
+    seeding = Cloud.of(whole.frame, X[pool], points.weights[pool], np.zeros(len(X[pool])))
+    seeds = seeding.seeded(unseeded(X[pool], 1, min(groups, len(X)), rng), rng, trials=1)
+    labels = lloyd(whole.blocks, whole.weights, whole.spreads, seeds, 2)[1].ravel()[: len(X)].astype(np.intp)
+    labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    means, sizes = points.means(labels), np.bincount(labels, points.weights)
+    return means, sizes, np.bincount(labels, points.weights * lengths(X - means[labels]) ** 2) / sizes

@@ -6,10 +6,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from textwrap import shorten
+from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -20,7 +21,7 @@ from PIL import Image
 
 from segment import wording
 from segment.export.overlay import save_png
-from segment.indices import INDICES
+from segment.methods import INDICES
 from segment.model import Curve, Model
 from segment.preview import Preview
 from segment.raster.grid import Grid
@@ -28,7 +29,7 @@ from segment.result import ClassSummary
 
 _DPI, _INK, _FAINT, _ACCENT, _LINE = 130, "#1d2530", "#66707d", "#c8402f", "#2f62a8"
 _PANEL, _MARGIN, _ROW, _LEGEND_WIDTH = 680, 30, 30, 470  # pixels
-_STYLE = {"text.parse_math": False, "text.usetex": False, "font.size": 9, "text.color": _INK}
+_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9, "text.color": _INK}
 _drawing = threading.Lock()  # matplotlib's settings and font cache are global.
 
 
@@ -58,8 +59,8 @@ def draw_map(
     with _figure(path, total_width, total_height) as figure:
         page = Affine2D().scale(1, -1).translate(0, total_height)  # pixels from the top left
 
-        def text(x: float, y: float, words: str, **style: object) -> None:
-            figure.text(x, y, words, transform=page, va="center", **style)  # type: ignore[arg-type]
+        def text(x: float, y: float, words: str, **style: Any) -> None:
+            figure.text(x, y, words, transform=page, va="center", **style)
 
         text(_MARGIN, 36, _cut(name, 70), size=13, weight="bold")
         bands = ", ".join(_cut(model.band_names[at], 20) for at in dict.fromkeys(preview.bands))
@@ -117,7 +118,7 @@ def draw_indices(path: Path, name: str, model: Model) -> None:
         others = {evidence.index: evidence.plain} | others
     with _figure(path, 1400, 800) as figure:
         figure.text(0.02, 0.955, f"Choosing K for {_cut(name, 70)}", size=13, weight="bold")
-        figure.text(0.02, 0.935, shorten(" ".join(wording.choice(model)), 400), color=_FAINT, va="top", wrap=True)
+        figure.text(0.02, 0.935, " ".join(wording.choice(model)), color=_FAINT, va="top", wrap=True)
         title = f"{deciding.title}{', adjusted' if evidence.index in others else ''}: decides"
         _plot(figure, (0.06, 0.47, 0.55, 0.35), title, evidence.scores[evidence.index], deciding.maximise, model.chosen)
         wins = _axes(figure, (0.68, 0.47, 0.3, 0.35), "Resamples won, %", list(evidence.wins), 12)
@@ -131,9 +132,7 @@ def draw_indices(path: Path, name: str, model: Model) -> None:
             _plot(figure, box, title, curve, INDICES[index].maximise, model.chosen)
 
 
-def _axes(
-    figure: Figure, box: tuple[float, float, float, float], title: str, ks: list[int], ticks: int
-) -> "matplotlib.axes.Axes":
+def _axes(figure: Figure, box: tuple[float, float, float, float], title: str, ks: list[int], ticks: int) -> Axes:
     axes = figure.add_axes(box, xlim=(min(ks) - 0.6, max(ks) + 0.6))
     figure.text(box[0], box[1] + box[3] + 0.025, title)
     figure.text(box[0] + box[2] / 2, box[1] - 0.065, "K", color=_FAINT)

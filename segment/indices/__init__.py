@@ -12,11 +12,9 @@ from segment.errors import InputError
 from segment.indices.agreement import minkowski_from_counts, minkowski_from_sizes
 from segment.indices.balls import kept_points
 from segment.indices.points import Points
-from segment.indices.table import INDICES, Index, best_key
+from segment.indices.scoring import best_key, score
 
 __all__ = [
-    "INDICES",
-    "Index",
     "Points",
     "best_key",
     "fvq",
@@ -26,6 +24,7 @@ __all__ = [
     "minkowski",
     "minkowski_from_counts",
     "ps",
+    "score",
     "sym",
     "xie_beni",
 ]
@@ -83,7 +82,7 @@ def minkowski(truth: ArrayLike, labels: ArrayLike) -> float:
 
 
 def _score(index: str, X: ArrayLike, labels: ArrayLike) -> float:
-    return float(INDICES[index].score(*_labelled(X, labels))[0])
+    return float(score(index, *_labelled(X, labels))[0])
 
 
 def _labelled(X: ArrayLike, labels: ArrayLike) -> tuple[Points, np.ndarray]:

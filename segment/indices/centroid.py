@@ -7,61 +7,72 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from segment.indices.points import Points, cluster_means, lengths, squared_distances
+from segment.indices.points import Points, lengths, squared_distances
+from segment.kernels.blocks import block_asymmetries
 from segment.kernels.tree import symmetry_ratios, two_nearest
 
 EPSILON = np.finfo(np.float64).eps
 TABLE_CELLS = 1 << 16
 
 
-def sym(points: Points, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    tree, slots = points.tree, points.slots
-    terms = np.zeros(len(points))
-    for members in np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1]):
-        pool, inverse, counts = np.unique(slots[members], return_inverse=True, return_counts=True)
-        if len(pool) > 1:
-            own = tree.points[pool]
-            centre = np.average(own, axis=0, weights=counts)
-            neighbours, _ = two_nearest(*tree.holding(pool), 2 * centre - own)
-            terms[members] = (neighbours.mean(axis=1) * lengths(own - centre))[inverse]
-    centres = cluster_means(points.X, labels)
+def sym(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    centres = points.means(labels)
+    terms = _asymmetries(points, labels, centres) * lengths(points.X - centres.take(labels, axis=0))
     widest = _widest(centres)
-    return _ratio(widest, len(centres) * np.maximum(_sums(weights, terms), EPSILON * widest**2))
+    return _ratio(widest, len(centres) * np.maximum(_sums(points, counts, terms), EPSILON * widest**2))
 
 
-def ps(points: Points, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    turned = points.turned
-    centres = cluster_means(turned, labels)
-    own = centres[labels]
-    terms = symmetry_ratios(*points.tree.arrays, turned, own) * lengths(turned - own) / np.bincount(labels)[labels]
-    return _ratio(_sums(weights, terms) / len(centres), _narrowest(cluster_means(points.X, labels)))
+def _asymmetries(points: Points, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The mean distance from each point's reflection to the two nearest distinct points of its cluster."""
+    if points.block:
+        bounds = np.linspace(0, len(points), max(round(len(points) / points.block), 1) + 1).astype(np.int64)
+        return block_asymmetries(points.X, labels, centres, bounds)
+    tree, slots, found = points.tree, points.slots, np.zeros(len(points))
+    groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    for members, centre in zip(groups, tree.turn(centres), strict=True):
+        pool, inverse = np.unique(slots[members], return_inverse=True)
+        if len(pool) > 1:
+            neighbours, _ = two_nearest(*tree.holding(pool), 2 * centre - tree.points[pool])
+            found[members] = neighbours.mean(axis=1)[inverse]
+    return found
 
 
-def i_index(points: Points, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    centres = cluster_means(points.X, labels)
-    whole = _sums(weights, lengths(points.X - points.X.mean(axis=0)))
-    within = np.maximum(_sums(weights, lengths(points.X - centres[labels])), EPSILON * whole)
+def ps(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    centres = points.means(labels)
+    own = points.tree.turn(centres)[labels]
+    terms = symmetry_ratios(*points.tree.arrays, points.turned, own) * lengths(points.turned - own)
+    terms /= np.bincount(labels, points.weights)[labels]
+    return _ratio(_sums(points, counts, terms) / len(centres), _narrowest(centres))
+
+
+def i_index(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    centres = points.means(labels)
+    whole = _sums(points, counts, lengths(points.X - points.means(0 * labels)))
+    within = np.maximum(_sums(points, counts, lengths(points.X - centres[labels])), EPSILON * whole)
     return _ratio(whole * _widest(centres), len(centres) * within) ** 2
 
 
-def fvq(points: Points, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    centres = cluster_means(points.X, labels)
+def fvq(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    centres = points.means(labels)
     errors = []
     for part, squares in _distance_tables(centres, points.X):
         # Memberships up to a factor that cancels. A point on a centre belongs to it alone.
         pulls = np.divide(squares.min(axis=0), squares, out=np.ones_like(squares), where=squares > 0) ** 2
         rebuilt = np.einsum("kn,kf->fn", pulls, centres) / pulls.sum(axis=0)
         errors.append(np.square(part.T - rebuilt).sum(axis=0))
-    return _ratio(_sums(weights, np.concatenate(errors)) / len(points), _narrowest(centres))
+    return _ratio(_sums(points, counts, np.concatenate(errors)) / points.weights.sum(), _narrowest(centres))
 
 
-def xie_beni(points: Points, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    centres = cluster_means(points.X, labels)
-    return _ratio(_sums(weights, lengths(points.X - centres[labels]) ** 2) / len(points), _narrowest(centres) ** 2)
+def xie_beni(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    centres = points.means(labels)
+    return _ratio(
+        _sums(points, counts, lengths(points.X - centres[labels]) ** 2) / points.weights.sum(), _narrowest(centres) ** 2
+    )
 
 
-def _sums(weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    return np.einsum("rn,n->r", weights, terms)  # BLAS would round differently with the number of its threads.
+def _sums(points: Points, counts: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    # BLAS would round differently with the number of its threads.
+    return np.einsum("rn,n->r", counts, points.weights * terms)
 
 
 def _ratio(above: np.ndarray | float, below: np.ndarray | float) -> np.ndarray:

@@ -12,10 +12,15 @@ Value = TypeVar("Value")
 
 
 class Points:
-    """An (n, features) sample. Every K, chromosome, index and thread shares what is built from it."""
+    """An (n, features) sample. Every K, chromosome, index and thread shares what is built from it.
 
-    def __init__(self, X: np.ndarray) -> None:
+    `weights` say how much each point counts. With `block`, Sym looks for neighbours within runs of that many points.
+    """
+
+    def __init__(self, X: np.ndarray, weights: np.ndarray | None = None, block: int | None = None) -> None:
         self.X = np.ascontiguousarray(X, dtype=np.float64)
+        self.weights = np.ones(len(X)) if weights is None else weights
+        self.weighted, self.block = bool((self.weights != 1).any()), block
         self._lock = threading.RLock()
         self._built: dict[Hashable, Any] = {}
 
@@ -28,6 +33,11 @@ class Points:
             if (build, arguments) not in self._built:
                 self._built[build, arguments] = build(self, *arguments)
             return self._built[build, arguments]
+
+    def means(self, labels: np.ndarray) -> np.ndarray:
+        """The weighted mean of each cluster."""
+        sums = [np.bincount(labels, feature) for feature in self.shared(_weighted_columns)]
+        return np.stack(sums, axis=1) / np.bincount(labels, self.weights)[:, None]
 
     @property
     def distinct(self) -> np.ndarray:
@@ -59,6 +69,10 @@ def _distinct(points: Points) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows = (points.X + 0.0).view(f"V{points.X[0].nbytes}").ravel()  # Adding zero turns -0.0 into 0.0.
     _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
     return points.X[first], first, inverse
+
+
+def _weighted_columns(points: Points) -> np.ndarray:
+    return np.multiply(points.X.T, points.weights, order="C")
 
 
 def _tree(points: Points) -> Tree:

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import tee
-from typing import Any
+from typing import Any, NamedTuple
 
 from segment import model_file
 from segment.errors import InputError
@@ -23,56 +23,65 @@ from segment.model import Model
 from segment.raster.sources import Source, fingerprint
 from segment.result import BatchResult, Result
 from segment.urls import is_remote
-from segment.workers import Map
 
 # Keys of the progress file that no scene's name can be.
 _MODEL, _SUMMARY = "/model", "/summary"
+_MODEL_FILE = "batch_model.json"
+
+
+class _Tile(NamedTuple):
+    source: Source
+    identity: str  # of its files and the model
+    result: Result
+    summary: dict[str, Any]
 
 
 def run_batch(
     sources: Sequence[Source], request: Request, effort: Effort, on_tile: Callable[[Result], None]
 ) -> BatchResult:
-    settings, shared = request.settings, not request.settings.per_scene
+    settings = request.settings
     assert settings.output is not None
     with open_folder(settings.output, None, settings.overwrite) as folder, ExitStack() as stack:
         _check_free(folder, sources, request)
         staging = folder.staging.absolute()
         sent, sent_request = _for_workers(sources, request)
         across = stack.enter_context(tile_map(sent, sent_request.settings, staging, effort))
-        if settings.overwrite:
-            folder.release([_MODEL, _SUMMARY, *(source.name for source in sources)])
-        model, notes = None, []
-        if shared:
-            model, notes = _shared_model(
-                folder, sources, request, partial(fit_pooled, sent, sent_request.settings, across, effort)
-            )
-        mosaic = model and stack.enter_context(Mosaic.open(staging, model, request))
+        model = mosaic = None
+        if not settings.per_scene:
+            fit = partial(fit_pooled, sent, sent_request.settings, across, effort)
+            model, notes = _shared_model(folder, sources, request, fit)
+            mosaic = stack.enter_context(Mosaic.open(staging, model, request, notes))
+        elif settings.overwrite:
+            folder.release(source.name for source in sources)
         counts: Counter[str] = Counter()
-        problems, seen = [], hashlib.sha256()
-        work = partial(label_tile, replace(sent_request, model=model), staging)
-        for done, (source, result, summary, identity) in enumerate(
-            _tiles(folder, sources, sent, request, model, across, work), 1
-        ):
+        problems, identities = [], hashlib.sha256()
+        work = partial(across, partial(label_tile, replace(sent_request, model=model), staging))
+        for done, tile in enumerate(_tiles(folder, sources, sent, request, model, work), 1):
+            result = tile.result
             counts.update([result.status] + ["reused"] * result.reused)
-            seen.update(f"{source.name} {identity} {result.status}".encode())
+            identities.update(f"{tile.source.name} {tile.identity} {result.status}".encode())
             if result.status != "done" or result.poor_fit:
                 problems.append(result)
             if mosaic and result.status == "done":
-                mosaic.add(source, result, summary)
+                mosaic.add(tile.source, result, tile.summary)
             effort.progress("Labelling tiles", done, len(sources))
             on_tile(result)
-        if mosaic is None:
-            return BatchResult(None, dict(counts), tuple(problems), (), {}, ())
-        if not (record := folder.finished(_SUMMARY, request.identity, seen.hexdigest())):
-            stage, summary = mosaic.finish(notes, problems)
-            folder.publish(_SUMMARY, stage, request.identity, seen.hexdigest(), summary)
-        summary = record.summary or {} if record else summary
+        batch = BatchResult(model, dict(counts), tuple(problems))
+        return _concluded(batch, mosaic, folder, request, identities.hexdigest()) if mosaic else batch
+
+
+def _concluded(batch: BatchResult, mosaic: Mosaic, folder: Folder, request: Request, identity: str) -> BatchResult:
+    """Write the files of the batch as a whole, unless they describe these very tiles already."""
+    if record := folder.finished(_SUMMARY, request.identity, identity):
+        summary = record.summary or {}
+    else:
+        stage, summary = mosaic.finish(batch.problems)
+        folder.publish(_SUMMARY, stage, request.identity, identity, summary)
     outputs = {
-        kind: os.fspath(folder.path / name)
-        for kind, name in (summary["outputs"] | {"model": "batch_model.json"}).items()
+        kind: os.fspath(folder.path / name) for kind, name in (summary["outputs"] | {"model": _MODEL_FILE}).items()
     }
     totals = () if summary["overlap"] else tuple(mosaic.classes())
-    return BatchResult(model, dict(counts), tuple(problems), totals, outputs, tuple(summary["notes"]))
+    return replace(batch, classes=totals, outputs=outputs, notes=tuple(summary["notes"]))
 
 
 def _check_free(folder: Folder, sources: Sequence[Source], request: Request) -> None:
@@ -82,8 +91,8 @@ def _check_free(folder: Folder, sources: Sequence[Source], request: Request) -> 
         folder.check_free(source.name, names, request.identity, None)
     if not shared:
         return
-    if not request.is_given_model(folder.path / "batch_model.json"):
-        folder.check_free(_MODEL, ["batch_model.json"], request.identity, None)
+    if not request.is_given_model(folder.path / _MODEL_FILE):
+        folder.check_free(_MODEL, [_MODEL_FILE], request.identity, None)
     names = [path.name for path in folder.path.glob("batch_labels*.vrt")]
     names += [] if request.settings.labels_only else ["batch_classes.csv", "batch_report.html"]
     folder.check_free(_SUMMARY, names, request.identity, None)
@@ -114,10 +123,12 @@ def _shared_model(
     folder: Folder, sources: Sequence[Source], request: Request, fit: Callable[[], tuple[Model, list[str]]]
 ) -> tuple[Model, list[str]]:
     """The given model, else that of an earlier run, else a new one. It is saved before any tile is labelled."""
-    path, record = folder.path / "batch_model.json", folder.record(_MODEL)
+    path, record = folder.path / _MODEL_FILE, folder.record(_MODEL)
     if record and record.summary and folder.finished(_MODEL, request.identity, record.input):
         return request.model or Model.load(path), record.summary["notes"]
     model, notes = (request.model, []) if request.model else fit()
+    if request.settings.overwrite:
+        folder.release([_MODEL, _SUMMARY, *(source.name for source in sources)])
     given = path.name if request.is_given_model(path) else ""
     with new_stage(folder.staging) as stage:
         if not given:
@@ -134,10 +145,9 @@ def _tiles(
     sent: Sequence[Source],
     request: Request,
     model: Model | None,
-    across: Map,
-    work: Callable[[Source | None], Any],
-) -> Iterator[tuple[Source, Result, dict[str, Any], str]]:
-    """Each tile in order, with its result, summary and identity. Workers stage files; only this process publishes."""
+    work: Callable[[Iterator[Source | None]], Iterator[Any]],
+) -> Iterator[_Tile]:
+    """Each tile in order. Workers stage files, and only this process, which holds the lock, publishes them."""
     model_identity = model and digest(model_file.dumps(model))
 
     def states() -> Iterator[tuple[str, Any]]:
@@ -146,21 +156,16 @@ def _tiles(
             yield identity, folder.finished(source.name, request.identity, identity)
 
     ahead, behind = tee(states())
-    outcomes = across(work, (None if record else source for source, (_, record) in zip(sent, ahead, strict=True)))
+    outcomes = work(None if record else source for source, (_, record) in zip(sent, ahead, strict=True))
     for source, outcome, (identity, record) in zip(sources, outcomes, behind, strict=True):
         if isinstance(outcome, Failure) and not record:
-            yield (
-                source,
-                Result(source.location, "skipped" if outcome.empty else "failed", error=outcome.message),
-                {},
-                identity,
-            )
+            result = Result(source.location, "skipped" if outcome.empty else "failed", error=outcome.message)
+            yield _Tile(source, identity, result, {})
             continue
         if not record:
             folder.publish(source.name, outcome.stage, request.identity, identity, outcome.summary)
-        summary = record.summary if record else outcome.summary
-        paths = {"model": folder.path / "batch_model.json"} | paths_in(
-            folder.path, source.name, request.kinds(model is not None)
-        )
+        summary = (record or outcome).summary
+        paths = paths_in(folder.path, source.name, request.kinds(tile=model is not None))
+        paths.setdefault("model", folder.path / _MODEL_FILE)
         result = result_of(source.location, model or Model.load(paths["model"]), summary, paths, reused=bool(record))
-        yield source, result, summary, identity
+        yield _Tile(source, identity, result, summary)

@@ -31,7 +31,7 @@ _LISTED_PROBLEMS = 200
 class Mosaic:
     """Takes finished tiles one by one, and keeps of each only its name and place."""
 
-    def __init__(self, stage: Path, model: Model, request: Request, files: ExitStack) -> None:
+    def __init__(self, stage: Path, model: Model, request: Request, notes: list[str], files: ExitStack) -> None:
         self._stage, self._model, self._request, self._files = stage, model, request, files
         self._add_rows: Callable[[str, Sequence[ClassSummary]], None] | None = None
         if not request.settings.labels_only:
@@ -40,15 +40,16 @@ class Mosaic:
             )
         self._sources: list[Source] = []
         self._placed: list[tuple[str, Footprint]] = []
-        self._notes: Counter[str] = Counter()
+        self._notes = notes
+        self._decisions: Counter[str] = Counter()
         self._pixels, self._hectares = np.zeros(model.k, np.int64), np.zeros(model.k)
         self._moments = np.zeros((model.k, 3, len(model.band_names)))
 
     @classmethod
     @contextmanager
-    def open(cls, staging: Path, model: Model, request: Request) -> Iterator["Mosaic"]:
+    def open(cls, staging: Path, model: Model, request: Request, notes: list[str]) -> Iterator["Mosaic"]:
         with new_stage(staging) as stage, ExitStack() as files:
-            yield cls(stage, model, request, files)
+            yield cls(stage, model, request, notes, files)
 
     def add(self, source: Source, result: Result, summary: dict[str, Any]) -> None:
         self._sources.append(source)
@@ -57,12 +58,12 @@ class Mosaic:
             self._placed.append((result.outputs["labels"], Footprint(height, width, tuple(transform), sys.intern(crs))))
         if self._add_rows:
             self._add_rows(source.name, result.classes)
-        self._notes.update(summary["decisions"])
+        self._decisions.update(summary["decisions"])
         for at, entry in enumerate(result.classes):
             self._pixels[at] += entry.pixels
             self._hectares[at] += np.nan if entry.area_ha is None else entry.area_ha
             if entry.mean and entry.spread:
-                mean, spread = np.array(entry.mean) - self._model.transform.centre, np.array(entry.spread)
+                mean, spread = np.array(entry.mean) - self._model.transform.origin, np.array(entry.spread)
                 self._moments[at] += entry.pixels * np.array([np.ones_like(mean), mean, mean**2 + spread**2])
 
     def classes(self) -> Iterator[ClassSummary]:
@@ -72,11 +73,11 @@ class Mosaic:
             spectrum: Any = (None, None)
             if moments[0, 0]:
                 _, mean, square = moments / moments[0]
-                spectrum = (mean + self._model.transform.centre).tolist(), np.sqrt((square - mean**2).clip(0)).tolist()
+                spectrum = (mean + self._model.transform.origin).tolist(), np.sqrt((square - mean**2).clip(0)).tolist()
             area = None if np.isnan(hectares) else float(hectares)
             yield ClassSummary(entry.value, entry.name, entry.color, int(pixels), area, *spectrum)
 
-    def finish(self, notes: Sequence[str], problems: Sequence[Result]) -> tuple[Path, dict[str, Any]]:
+    def finish(self, problems: Sequence[Result]) -> tuple[Path, dict[str, Any]]:
         """Write the mosaics and the report. Return their stage, and a summary for the progress file."""
         self._files.close()
         groups, outputs = by_crs(self._placed), {}
@@ -86,8 +87,8 @@ class Mosaic:
             write_mosaic(self._stage / outputs[kind], tiles, self._model.classes)
         overlap = any_overlap(list(groups.values()))
         notes = [
-            *notes,
-            *(f"In {count} of {len(self._sources)} tiles: {note}" for note, count in self._notes.most_common(8)),
+            *self._notes,
+            *(f"In {count} of {len(self._sources)} tiles: {note}" for note, count in self._decisions.most_common(8)),
         ]
         if overlap:
             notes.append("Tiles overlap, so there are no total areas: they would count some ground twice.")

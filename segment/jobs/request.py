@@ -5,15 +5,16 @@ import platform
 import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import segment
 from segment import model_file
 from segment.jobs.folder import digest
 from segment.model import Model
+from segment.raster.access import GDAL_VERSION
 from segment.raster.sources import fingerprint
 from segment.raster.writing import read_band
 from segment.result import ClassSummary, Result
@@ -50,9 +51,6 @@ class Request:
         return digest(options, self.model and model_file.dumps(self.model))
 
     def provenance(self) -> dict[str, str]:
-        import numba
-        import rasterio
-
         words = ["segment", *self.arguments]
         if self.model:
             words[1:1] = ["apply", self.model_path or "MODEL"]
@@ -60,8 +58,8 @@ class Request:
         flags = replace(self.settings, mask=redact(mask) if mask and is_remote(mask) else mask).flags()
         if self.model and "-k" not in flags and self.model.chosen != self.model.evidence.ranking[0]:
             flags += ["-k", str(self.model.chosen)] * (self.model.classes == self.model.candidate.legend)
-        versions = [f"{module.__name__} {module.__version__}" for module in (segment, np, numba, rasterio)]
-        versions += [f"GDAL {rasterio.__gdal_version__}", f"Python {platform.python_version()}"]
+        versions = [f"{name} {import_module(name).__version__}" for name in ("segment", "numpy", "numba", "rasterio")]
+        versions += [f"GDAL {GDAL_VERSION}", f"Python {platform.python_version()}"]
         return {"Command": shlex.join(words + flags), "Versions": ", ".join(versions)}
 
 

@@ -68,7 +68,7 @@ def _array_identity(array: Any) -> str:
 def _modelled(source: Any, request: Request, effort: Effort) -> Iterator[tuple[Scene, Model, list[str]]]:
     """Open a scene with the given model, or with one fitted on it, and the notes of that fit."""
     settings, model = request.settings, request.model
-    with open_scene(source, settings, model and model.band_set) as scene:
+    with open_scene(source, settings, model.band_set if model else None) as scene:
         if model:
             yield scene, model, []
             return

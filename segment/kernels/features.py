@@ -10,22 +10,31 @@ ABSENT = np.float32(1e15)  # The first feature of an invalid pixel: so far from 
 
 @kernel()
 def project(
-    values: np.ndarray, valid: np.ndarray, top: int, left: int, bands: np.ndarray, matrix: np.ndarray, out: np.ndarray
+    values: np.ndarray,
+    valid: np.ndarray,
+    top: int,
+    left: int,
+    bands: np.ndarray,
+    root: bool,
+    matrix: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Standardise, clip and mix the bands of the window of `values` that starts at `top` and `left`.
+    """Scale, clip, centre and mix the bands of the window of `values` that starts at `top` and `left`.
 
-    `bands` has each band's origin, gain, and least and greatest standardised value. `out` is (features, rows, columns).
+    A row of `bands` has an origin and a gain, the limits of the result, and what to take from it after any `root`.
+    `out` is (features, rows, columns).
     """
     features, height, width = out.shape
     line = np.empty(width, np.float32)
     for row in range(height):
         for band in range(len(values)):
             source, origin, gain = values[band, top + row, left:], bands[band, 0], bands[band, 1]
-            low, high = np.float32(bands[band, 2]), np.float32(bands[band, 3])
+            low, high, middle = np.float32(bands[band, 2]), np.float32(bands[band, 3]), np.float32(bands[band, 4])
             for i in range(width):
                 z = np.float32((np.float64(source[i]) - origin) * gain)  # In float32, values near 2^40 would merge.
                 z = z if z > low else low  # NaN too
-                line[i] = z if z < high else high
+                z = z if z < high else high
+                line[i] = (np.sqrt(z) if root else z) - middle
             for feature in range(features):
                 weight = matrix[feature, band]
                 for i in range(width):

@@ -1,8 +1,10 @@
-"""Resample so that common cover does not take every class, and mixed pixels do not form one."""
+"""Weigh the sample, so that common cover does not take every class and mixed pixels do not form one."""
+
+from collections.abc import Collection
 
 import numpy as np
 
-from segment.cluster.lloyd import summary_cloud
+from segment.cluster.lloyd import summarise
 from segment.indices.points import Points
 from segment.pipeline.features import Features
 
@@ -13,25 +15,29 @@ _DENSITY_FLOOR = 0.0025
 _CELLS = 128
 
 
-def weights(features: Features) -> np.ndarray:
-    rarity = (_density(features.points) + _DENSITY_FLOOR) ** -TEMPERING
-    return rarity if features.roughness is None else rarity * (1 + features.roughness) ** -PURITY
+def weights(features: Features, steps: Collection[str]) -> np.ndarray:
+    """A weight for each pixel, 1 on average."""
+    found = np.ones(features.points.shape[1])
+    if "balance" in steps:
+        found *= (_density(features.points) + _DENSITY_FLOOR) ** -TEMPERING
+    if "purity" in steps and features.roughness is not None:
+        found *= (1 + features.roughness) ** -PURITY
+    return found / found.mean()
 
 
 def _density(points: np.ndarray) -> np.ndarray:
     """The share of (features, pixels) near each of them, by a biweight kernel over the cells of a summary."""
-    cloud = summary_cloud(Points(points.T), _CELLS)
-    shares = cloud.weights.ravel()[:_CELLS] / cloud.weights.sum()
-    cells = cloud.frame.out_of(cloud.blocks[0, : len(points), :_CELLS].T).astype(np.float32)
-    scale = np.float32(1 / (_RADIUS**2 * points.var(axis=1).sum()))
-    density = []
-    for part in np.array_split(points, -(-points.shape[1] // 1024), axis=1):
-        squares = np.square(part).sum(axis=0) - 2 * cells @ part + np.square(cells).sum(axis=1)[:, None]
-        density.append(shares @ np.square(np.maximum(1 - squares * scale, 0)))
-    return np.concatenate(density)
+    cells, sizes, _ = summarise(Points(points.T), _CELLS)
+    scale = 1 / (_RADIUS**2 * points.var(axis=1).sum() or 1)
+    # One product gives 1 - scale * |point - cell|² for every pair.
+    left = np.column_stack([2 * scale * cells, 1 - scale * np.square(cells).sum(axis=1), np.full(len(cells), -scale)])
+    right = np.vstack([points, np.ones_like(points[0]), np.square(points).sum(axis=0)])
+    left, shares = left.astype(np.float32), (sizes / sizes.sum()).astype(np.float32)
+    parts = np.array_split(right, -(-right.shape[1] // 512), axis=1)
+    return np.concatenate([shares @ np.square(np.maximum(left @ part, 0)) for part in parts])
 
 
 def resample(weights: np.ndarray, size: int) -> np.ndarray:
-    """`size` places in order, each as often as its weight says, give or take one."""
-    ends = np.cumsum(weights, dtype=np.float64)
+    """`size` places, each as often as its weight says, give or take one."""
+    ends = np.cumsum(weights)
     return ends.searchsorted((np.arange(size) + 0.5) * (ends[-1] / size))

@@ -1,26 +1,32 @@
 """From a sample to a model."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import count
+from typing import Any
 
 import numpy as np
 
 from segment.bands import BandSet, listing
-from segment.cluster import ALGORITHMS, Assigner, Partition, partitions
+from segment.cluster import Partition, assign, partitions
 from segment.errors import InputError
-from segment.indices.points import Points, cluster_means, lengths
+from segment.indices import hcvi_coverage
+from segment.indices.points import Points, lengths
+from segment.methods import ALGORITHMS, INDICES
 from segment.model import Candidate, Model
 from segment.model_file import READING_OPTIONS
 from segment.pipeline import balance, naming
-from segment.pipeline.evidence import Jury, Key, Trial, weigh
-from segment.pipeline.features import Features, fit_features
-from segment.pipeline.structure import has_clear_classes, separability
+from segment.pipeline.evidence import Key, weigh
+from segment.pipeline.features import fit_features, usual_range
+from segment.pipeline.structure import has_edges, has_valley, separability
 from segment.raster.sampling import Sample
 from segment.settings import MAX_SAMPLE_VALUES, STEPS, Settings
 from segment.workers import Map, Progress
 
-SAMPLE = 24_000
-_SAMPLE_VALUES = 2_500_000  # With each pixel's neighbours, a sample of many bands is large.
-_DESCRIBED_POINTS = 4000
+SYM_BLOCK = 1000
+_PAPER_SAMPLE = 5000
+_SAMPLE_VALUES = 2_400_000  # With each pixel's neighbours, a sample of many bands is large.
+_DESCRIBED_POINTS = 3000
 _RADIUS = 1.25  # times the distance from their cluster's mean that 99.5% of the sample keep within
 
 
@@ -30,10 +36,13 @@ def _algorithms(settings: Settings) -> list[str]:
 
 def sample_limits(settings: Settings, bands: int) -> tuple[int | None, int]:
     """How many pixels to sample, with None for all; and the most that may be taken."""
+    rows = [ALGORITHMS[name] for name in _algorithms(settings)]
     if settings.sample is None:
-        size = min(ALGORITHMS["gak"].sample if settings.paper else SAMPLE, _SAMPLE_VALUES // bands)
+        size = min(
+            _PAPER_SAMPLE if settings.paper else max(row.sample for row in ALGORITHMS.values()), _SAMPLE_VALUES // bands
+        )
         return size, size
-    most = min(MAX_SAMPLE_VALUES // bands, *(ALGORITHMS[name].max_points for name in _algorithms(settings)))
+    most = min(MAX_SAMPLE_VALUES // bands, *(row.max_points for row in rows))
     return settings.sample if isinstance(settings.sample, int) else None, most
 
 
@@ -41,28 +50,44 @@ def fit(
     sample: Sample, band_set: BandSet, name: str, settings: Settings, mapped: Map, progress: Progress
 ) -> tuple[Model, list[str]]:
     """Return the model, and notes on what was decided."""
-    sample, band_set, notes = _varying(sample, band_set, name)
     steps = set() if settings.paper else set(STEPS) - set(settings.without)
+    sample, band_set, notes = _varying(sample if settings.paper else _without_outliers(sample), band_set, name)
     features = fit_features(sample, steps, raw=settings.paper)
-    weights = np.ones(len(sample))
-    if "balance" in steps:
-        weights = balance.weights(features)
-    chosen = balance.resample(weights, len(sample))
-    trials = _search(features, weights, chosen, name, settings, mapped, progress)
+    points = Points(features.points.T, balance.weights(features, steps))
+    trials = _search(points, name, settings, mapped, progress)
     progress("Scoring", 0, 1)
-    kept, evidence = weigh(trials, Jury(features, chosen, settings.index, steps, settings.seed), settings.index, mapped)
+    blocks = "blocks" in steps and settings.index == "sym"
+    scored = slice(None if blocks else INDICES[settings.index].points)
+    judged = Points(points.X[scored], points.weights[scored], SYM_BLOCK if blocks else None)
+    kept, evidence = weigh(trials, judged, settings.index, settings.seed, mapped)
+    best = trials[kept[evidence.ranking[0]]]
     if unreached := [str(k) for k in range(settings.k[0], settings.k[1] + 1) if k not in kept]:
         notes.append(f"The sample has too few distinct pixels or clusters for K = {listing(unreached, 5)}.")
-    levels = naming.levels(band_set, sample.pixels[:, :_DESCRIBED_POINTS])
-    candidates = {
-        k: _candidate(key, trials[key], features, sample, chosen, band_set, levels) for k, key in kept.items()
-    }
-    best = candidates[evidence.ranking[0]]
-    labels = _labels(Partition(chosen, best.rule), features.points)
-    stretch = np.quantile(sample.pixels[:, :_DESCRIBED_POINTS].astype(np.float64), (0.01, 0.99), axis=1)
-    reading = {option: value for option, value in settings.changed().items() if option in READING_OPTIONS}
-    evidence = replace(evidence, clear=has_clear_classes(features, labels, best.means), sample=len(sample))
-    return Model(band_set, stretch, features.transform, candidates, best.rule.k, best.legend, evidence, reading), notes
+    if settings.index == "hcvi" and best.labels[scored].any():
+        notes.append(
+            f"HCVI scores {hcvi_coverage(judged.X, best.labels[scored]):.0%} of the points; the rest are noise to it."
+        )
+    pixels = sample.pixels[:, :_DESCRIBED_POINTS].astype(np.float64)
+    levels = naming.levels(band_set, pixels)
+    candidates = {k: _candidate(key[1], trials[key], points, sample, band_set, levels) for k, key in kept.items()}
+    clear = (features.roughness is not None and has_edges(sample)) or has_valley(points.X, best.labels)
+    return Model(
+        band_set,
+        np.quantile(pixels, (0.01, 0.99), axis=1),
+        features.transform,
+        candidates,
+        best.rule.k,
+        candidates[best.rule.k].legend,
+        replace(evidence, clear=clear, sample=len(sample)),
+        {option: value for option, value in settings.changed().items() if option in READING_OPTIONS},
+    ), notes
+
+
+def _without_outliers(sample: Sample) -> Sample:
+    """A few hot pixels would be a class, and so far from the rest that they would decide K. They are still labelled."""
+    low, high = usual_range(sample)
+    usual = ((sample.pixels >= 2 * low - high) & (sample.pixels <= 2 * high - low)).all(axis=0)
+    return sample if usual.all() or usual.mean() < 0.5 else sample.take(np.flatnonzero(usual))
 
 
 def _varying(sample: Sample, band_set: BandSet, name: str) -> tuple[Sample, BandSet, list[str]]:
@@ -82,71 +107,56 @@ def _varying(sample: Sample, band_set: BandSet, name: str) -> tuple[Sample, Band
     )
 
 
-def _search(
-    features: Features,
-    weights: np.ndarray,
-    chosen: np.ndarray,
-    name: str,
-    settings: Settings,
-    mapped: Map,
-    progress: Progress,
-) -> dict[Key, Trial]:
-    ks, algorithms = range(settings.k[0], settings.k[1] + 1), _algorithms(settings)
-    balanced = features.points.take(chosen, axis=1)
-    trials, done = {}, 0
+def _search(points: Points, name: str, settings: Settings, mapped: Map, progress: Progress) -> dict[Key, Partition]:
+    """A partition of all the points for each K and algorithm."""
+    ks, algorithms, done = range(settings.k[0], settings.k[1] + 1), _algorithms(settings), count(1)
 
-    def counted(task, items):  # type: ignore[no-untyped-def]
-        nonlocal done
-        for done, result in enumerate(mapped(task, items), done + 1):  # noqa: B020
-            progress("Searching", done, len(ks) * len(algorithms))
+    def counted(task: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        for result in mapped(task, items):
+            progress("Searching", next(done), len(ks) * len(algorithms))
             yield result
 
+    def extended(partition: Partition) -> Partition:
+        return replace(partition, labels=assign(partition.rule, points.X))
+
+    trials = {}
     for algorithm in algorithms:
-        points = Points(balanced.T[: ALGORITHMS[algorithm].sample if settings.sample is None else None])
-        for k, partition in partitions(
-            points, ks, algorithm, seed=settings.seed, paper=settings.paper, map=counted
-        ).items():
-            trials[k, algorithm] = Trial(partition, _labels(partition, balanced))
+        row = ALGORITHMS[algorithm]
+        size = len(points) if settings.sample else min(row.sample, len(points))
+        own = points if row.weighted else Points(points.X[balance.resample(points.weights, size)])
+        found = partitions(own, ks, algorithm, seed=settings.seed, paper=settings.paper, map=counted)
+        whole = found.values() if own is points else mapped(extended, found.values())
+        trials |= {(k, algorithm): partition for k, partition in zip(found, whole, strict=True)}
     if not trials:
         raise InputError(
-            f"{name} has {len(points.distinct)} distinct pixels in its sample, and cannot be cut into {ks[0]} classes. Give a smaller -k."
+            f"{name} has {len(points.distinct)} distinct pixels in its sample, and the search cannot cut them into "
+            f"{ks[0]} classes. Give a smaller -k."
         )
     return trials
 
 
-def _labels(partition: Partition, points: np.ndarray) -> np.ndarray:
-    labels = np.empty(points.shape[1], np.uint8)
-    Assigner(partition.rule)(points, np.arange(partition.rule.k, dtype=np.uint8), labels)
-    return labels.astype(np.intp)
-
-
 def _candidate(
-    key: Key,
-    trial: Trial,
-    features: Features,
+    algorithm: str,
+    partition: Partition,
+    points: Points,
     sample: Sample,
-    chosen: np.ndarray,
     band_set: BandSet,
     levels: dict[str, np.ndarray],
 ) -> Candidate:
     """Describe a partition, with its clusters numbered from dark to bright."""
-    firsts = np.unique(trial.labels, return_index=True)[1]
-    places = np.union1d(np.arange(min(_DESCRIBED_POINTS, len(chosen))), firsts)
-    labels, points = trial.labels[places], features.points.T[chosen[places]].astype(np.float64)
-    spectra = cluster_means(sample.pixels.T[chosen[places]].astype(np.float64), labels)
+    k = partition.rule.k
+    by_cluster = np.argsort(partition.labels.astype(np.uint8), kind="stable")
+    groups = np.split(by_cluster, np.cumsum(np.bincount(partition.labels))[:-1])
+    groups = [group[: _DESCRIBED_POINTS // k + 200] for group in groups]
+    spectra = np.array([sample.pixels[:, group].mean(axis=1, dtype=np.float64) for group in groups])
     order = np.argsort(spectra.sum(axis=1), kind="stable")
-    ranks = np.argsort(order)
-    labels = ranks[labels]
-    means = cluster_means(points, labels)
-    rule = replace(trial.partition.rule, owners=ranks[trial.partition.rule.owners])
+    members = [points.X[groups[cluster]] for cluster in order]
+    means = np.array([own.mean(axis=0) for own in members])
+    distances = np.concatenate([lengths(own - mean) for own, mean in zip(members, means, strict=True)])
     radius = (
-        _RADIUS * np.quantile(lengths(points - means[labels]), 0.995) + 1e-3 * lengths(means - means.mean(axis=0)).max()
+        _RADIUS * np.sort(distances)[int(0.995 * len(distances))] + 1e-3 * lengths(means - means.mean(axis=0)).max()
     )
+    rule = replace(partition.rule, owners=np.argsort(order)[partition.rule.owners])
     return Candidate(
-        key[1],
-        rule,
-        naming.suggest(band_set, spectra[order], levels),
-        means,
-        float(radius),
-        separability(points, labels, means),
+        algorithm, rule, naming.suggest(band_set, spectra[order], levels), means, float(radius), separability(members)
     )

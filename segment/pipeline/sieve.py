@@ -24,7 +24,7 @@ def _patches(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def count_patches(labels: np.ndarray) -> int:
     starts, patches = _patches(labels)
-    return np.count_nonzero((patches == np.arange(len(patches))) & (labels.ravel()[starts[:-1]] > 0))
+    return int(np.count_nonzero((patches == np.arange(len(patches))) & (labels.ravel()[starts[:-1]] > 0)))
 
 
 def sieved(read: Callable[[Window], np.ndarray], window: Window, extent: Window, size: int) -> np.ndarray:

@@ -17,6 +17,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from segment.errors import InputError
 from segment.urls import is_remote, redact
 
+GDAL_VERSION = rasterio.__gdal_version__
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 _NO_DRIVER = {".hdf": "HDF4", ".h4": "HDF4", ".ecw": "ECW", ".sid": "MrSID"}
 

@@ -43,7 +43,7 @@ def _describe_data_array(data: Any, handles: Handles) -> Scene:
     rows, columns = _spatial_dims(data)
     data = data.transpose(..., rows, columns).rio.set_spatial_dims(columns, rows)
     transform = data.rio.transform()
-    grid = Grid(*data.shape[-2:], None if transform == Affine.identity() else transform, data.rio.crs)
+    grid = Grid(data.shape[-2], data.shape[-1], None if transform == Affine.identity() else transform, data.rio.crs)
     count = data.shape[0] if data.ndim == 3 else 1
     labels = data.coords[data.dims[0]].values if data.ndim == 3 and data.dims[0] in data.coords else ()
     names = [str(name) for name in labels if isinstance(name, str)] or np.atleast_1d(data.attrs.get("long_name", ()))

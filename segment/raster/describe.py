@@ -132,7 +132,7 @@ def with_roles(scene: Scene, sensor: Sensor | None = None) -> Scene:
         roles.add(role)
         names.add(name)
         layers.append(replace(layer, band=Band(name, at + 1, role, wavelength)))
-    return replace(scene, layers=tuple(layers), offered=len(layers), sensor=sensor and sensor.name)
+    return replace(scene, layers=tuple(layers), offered=len(layers), sensor=sensor.name if sensor else None)
 
 
 def _band_files(source: Source, paths: list[str], handles: Handles) -> Scene:

@@ -64,11 +64,11 @@ def _choose_bands(scene: Scene, asked: Sequence[str], wanted: BandSet | None) ->
     else:
         chosen = [layer for layer in scene.layers if not layer.unwanted] or list(scene.layers)
         dropped = defaultdict(list)
-        for layer in set(scene.layers) - set(chosen):
-            dropped[layer.unwanted] += [] if layer.missing else [layer.band]
-        for reason, bands in sorted(dropped.items()):
-            names = [band.name for band in sorted(bands, key=lambda band: band.position)]
-            scene = _noted(scene, f"Left out {listing(names)} ({reason}).") if names else scene
+        for layer in scene.layers if len(chosen) < len(scene.layers) else ():
+            if layer.unwanted and not layer.missing:
+                dropped[layer.unwanted].append(layer.band.name)
+        for reason, names in dropped.items():
+            scene = _noted(scene, f"Left out {listing(names)} ({reason}).")
     if missing := [layer.band.name for layer in chosen if layer.missing]:
         raise InputError(
             f"{scene.name} lacks {listing(missing)}, which its metadata lists. "

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
@@ -42,6 +43,7 @@ class Reader:
         )
         self._groups = [list(run) for _, run in runs]
         self.dtype = np.result_type(*(_value_type(group[0], scene.grid) for group in self._groups))
+        self._may_have_gaps = self.dtype.kind == "f" or any(x.fills or np.ma.isMA(x.source) for x in scene.layers)
 
     def read(self, window: Window, out: np.ndarray | None = None) -> Pixels:
         allowed, cloudy = self.allowed(window)
@@ -50,15 +52,12 @@ class Reader:
         values = self.values(window, out)
         if self.scene.collar is not None:
             allowed &= ~self._collar(values)
-        some = every = None
-        for gaps in self.gaps(values, window):
-            if gaps is None:
-                every = np.False_
-            else:
-                some = gaps if some is None else some | gaps
-                every = gaps if every is None else every & gaps
-        if some is None or every is None:
+        if not self._may_have_gaps:
             return Pixels(values, allowed, cloudy)
+        some, every = np.zeros_like(allowed), np.ones_like(allowed)
+        for gaps in self.gaps(values, window):
+            some |= gaps
+            every &= gaps
         return Pixels(values, allowed & ~some, cloudy, int(np.count_nonzero(allowed & some & ~every)))
 
     def values(self, window: Window, out: np.ndarray | None = None) -> np.ndarray:
@@ -84,15 +83,15 @@ class Reader:
                 allowed &= ~clouds
         return allowed, cloudy
 
-    def gaps(self, values: np.ndarray, window: Window) -> Iterator[np.ndarray | None]:
-        """Where each band has no value; None for a band that cannot lack one."""
+    def gaps(self, values: np.ndarray, window: Window) -> Iterator[np.ndarray]:
+        """Where each band has no value."""
         for layer, band in zip(self.scene.layers, values, strict=True):
             found = [band == np.array(fill).astype(_stored_type(layer)) for fill in layer.fills]
             if band.dtype.kind == "f":
                 found.append(~(np.abs(band) < _LARGEST_VALUE))
             if isinstance(layer.source, np.ma.MaskedArray):
                 found.append(np.ma.getmaskarray(layer.source[layer.index - 1][window.within(layer.grid.window)]))
-            yield found[0] if len(found) == 1 else np.logical_or.reduce(found) if found else None
+            yield reduce(np.logical_or, found) if found else np.zeros(window.shape, bool)
 
     def _collar(self, values: np.ndarray) -> np.ndarray:
         if self.scene.layers[0].lossy:

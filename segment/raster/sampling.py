@@ -139,7 +139,7 @@ def _sample_window(
     pixels, order = reader.read(window), _shuffled(side, seeds[0])
     samples, total = [], 0
     for part in parts:
-        if not (valid := np.count_nonzero(pixels.valid[part.within(window)])):
+        if not (valid := int(np.count_nonzero(pixels.valid[part.within(window)]))):
             continue
         total += valid
         top, left = part.top - part.top % side, part.left - part.left % side

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -83,15 +85,13 @@ def _glimpse(reader: Reader, window: Window) -> tuple[np.ndarray, np.ndarray, bo
         return np.empty((count, 0)), np.empty((count, 0)), cloudy > 0
     values = reader.values(window)
     gaps = list(reader.gaps(values, window))
-    if all(gap is not None for gap in gaps):
-        allowed &= ~np.logical_and.reduce(gaps)  # type: ignore[arg-type]
+    allowed &= ~reduce(np.logical_and, gaps)
     places = np.flatnonzero(allowed)
     places = places[:: len(places) // _GLIMPSE | 1]
     seen = values.reshape(count, -1)[:, places].astype(np.float64)
     for band, gap in zip(seen, gaps, strict=True):
-        if gap is not None:
-            band[gap.ravel()[places]] = np.nan
-    sides = (np.s_[..., 0, :], np.s_[..., -1, :], np.s_[..., :, 0], np.s_[..., :, -1])
+        band[gap.ravel()[places]] = np.nan
+    sides: tuple[Any, ...] = (np.s_[..., 0, :], np.s_[..., -1, :], np.s_[..., :, 0], np.s_[..., :, -1])
     outer = [side for side, own, limit in zip(sides, window, reader.scene.grid.window, strict=True) if own == limit]
     edge = [values[side][:, allowed[side]] for side in outer]
     return seen, np.hstack([np.empty((count, 0)), *edge]), cloudy > 0

@@ -8,8 +8,9 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from segment import indices
-from segment.cluster import best_key, gak, gaps, genetic, partitions
-from segment.indices import Points
+from segment.cluster import gak, gaps, genetic, partitions
+from segment.indices import Points, best_key, score
+from segment.methods import INDICES
 from tests import plain
 
 
@@ -104,8 +105,8 @@ def test_published_gak_means_gives_the_published_minkowski_scores():
 def test_optima_with_gak_means_are_the_published_ones(name, index, k, value):
     points = Points(plain.table(name)[0])
     found = partitions(points, range(2, 13), "gak", seed=0)
-    scores = {k: indices.INDICES[index].score(points, partition.labels)[0] for k, partition in found.items()}
-    assert best_key(scores, indices.INDICES[index].maximise) == k
+    scores = {k: score(index, points, partition.labels)[0] for k, partition in found.items()}
+    assert best_key(scores, INDICES[index].maximise) == k
     assert scores[k] == pytest.approx(value, rel=0.05)
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from segment.cluster import ALGORITHMS, partitions
+from segment.cluster import partitions
 from segment.errors import InputError
 from segment.indices import Points, minkowski
+from segment.methods import ALGORITHMS
 from tests import plain
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -86,10 +87,11 @@ def test_the_default_path_leaves_the_slow_imports_alone():
     script = """
 import sys, numpy as np
 from segment.cluster import partitions
-from segment.indices import INDICES, Points
+from segment.indices import Points, score
+from segment.methods import INDICES
 points = Points(np.random.default_rng(0).random((900, 3)))
 labels = partitions(points, [3], "gak", seed=0)[3].labels
-[index.score(points, labels) for index in INDICES.values()]
+[score(index, points, labels) for index in INDICES]
 print(sorted({"sklearn", "scipy.spatial", "scipy.cluster", "scipy.ndimage"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"

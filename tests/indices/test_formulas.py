@@ -6,7 +6,7 @@ from sklearn.cluster import KMeans
 
 from segment import indices
 from segment.cluster import partitions
-from segment.indices import INDICES, Points
+from segment.indices import Points, score
 from tests import plain
 
 SUMS = {"sym": "sym", "ps": "ps", "i": "i_index", "fvq": "fvq", "xb": "xie_beni"}
@@ -27,7 +27,7 @@ def test_resamples_reweight_the_terms(key):
     X, labels = plain.blobs(3, step=0.5)
     weights = np.random.default_rng(0).poisson(1, (3, len(X)))
     expected = [getattr(plain, SUMS[key])(X, labels, row) for row in weights]
-    assert INDICES[key].score(Points(X), labels, weights) == pytest.approx(expected)
+    assert score(key, Points(X), labels, weights) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", ["i_index", "fvq", "xie_beni"])
@@ -85,7 +85,7 @@ def test_hcvi_ignores_a_stray_point(stray_label):
 
 def test_a_resample_drops_the_balls_that_it_thins():
     weights = np.repeat([[1, 1, 1, 1], [1, 0, 1, 1], [0, 0, 2, 2]], 4, axis=1)
-    scores = INDICES["hcvi"].score(Points(DIAMONDS), np.repeat([0, 1], 8), weights)
+    scores = score("hcvi", Points(DIAMONDS), np.repeat([0, 1], 8), weights)
     assert scores == pytest.approx([7 / 26, (3 / 18 + 4 / 13) / 2, np.nan], nan_ok=True)
 
 

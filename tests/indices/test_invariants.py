@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from segment import indices
 from segment.errors import InputError
-from segment.indices import INDICES, Points, best_key
+from segment.indices import Points, best_key, score
+from segment.methods import INDICES
 from tests import plain
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -32,21 +33,21 @@ def test_order_names_position_and_rotation_do_not_matter(index, seed, scale):
 def test_the_true_partition_beats_one_that_cuts_across_it(key):
     X = np.random.default_rng(0).normal(size=(400, 2)) + np.repeat([[0, 0], [20, 0]], 200, axis=0)
     labellings = {"true": X[:, 0] > 10, "across": X[:, 1] > 0}
-    scores = {name: INDICES[key].score(Points(X), labels.astype(int))[0] for name, labels in labellings.items()}
+    scores = {name: score(key, Points(X), labels.astype(int))[0] for name, labels in labellings.items()}
     assert best_key(scores, INDICES[key].maximise) == "true"
 
 
 @pytest.mark.parametrize("key", INDICES)
 def test_labels_may_skip_numbers_but_one_cluster_is_undefined(key):
     X, labels = plain.blobs(0)
-    assert INDICES[key].score(Points(X), (3 * labels + 1).astype(np.uint8)) == INDICES[key].score(Points(X), labels)
-    assert np.isnan(INDICES[key].score(Points(X), 0 * labels + 2, np.ones((3, len(X))))).tolist() == [True] * 3
+    assert score(key, Points(X), (3 * labels + 1).astype(np.uint8)) == score(key, Points(X), labels)
+    assert np.isnan(score(key, Points(X), 0 * labels + 2, np.ones((3, len(X))))).tolist() == [True] * 3
 
 
 @pytest.mark.parametrize("key", ["sym", "ps", "i", "fvq", "xb"])
 def test_clusters_of_one_distinct_point_each_are_finite_and_best(key):
     points, labels = Points(np.repeat([[0.1, 0.0], [5, 1], [9, 7]], 7, axis=0)), np.repeat([0, 1, 2], 7)
-    scores = {2: INDICES[key].score(points, labels // 2)[0], 3: INDICES[key].score(points, labels)[0]}
+    scores = {2: score(key, points, labels // 2)[0], 3: score(key, points, labels)[0]}
     assert np.isfinite(scores[3])
     assert best_key(scores, INDICES[key].maximise) == 3 or scores[2] == pytest.approx(0)
 
