@@ -33,9 +33,9 @@ BASELINE_SAMPLE = 10_000
 # The green, red, near-infrared and short-wave band of the sensors whose band names alone are ambiguous.
 ROLES = {"landsat": {2: "green", 3: "red", 4: "nir", 5: "swir1"}}
 GRID = {
-    (balance, "TEMPERING"): (0.5, 0.8, 1.0),
-    (features, "WHITENING_RIDGE"): (0.1, 0.3, 1.0),
-    (features, "KNEE"): (1.0, 2.0, 4.0),
+    (features, "ROOT_ORIGIN"): (0.5, 1.5, 4),
+    (features, "KNEE"): (0.7, 1, 1.5),
+    (balance, "DENSITY_FLOOR"): (0.0025, 0.01, 0.04),
 }
 
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from segment.errors import InputError, UsageError, require_extra
+from segment.jobs.request import Request
+from segment.jobs.scene import run_scene
 from segment.model import Model
 from segment.raster.arrays import is_array
 from segment.raster.sources import find_sources
@@ -14,7 +16,7 @@ from segment.raster.writing import check_creation_options
 from segment.result import Assessment, BatchResult, Result
 from segment.settings import FITTING_OPTIONS, Settings
 from segment.urls import redact
-from segment.workers import Progress, no_progress, thread_map
+from segment.workers import Effort, Progress, no_progress, thread_map
 
 PathLike = str | os.PathLike[str]
 _log = logging.getLogger("segment")
@@ -84,10 +86,6 @@ def process(
         raise UsageError("Batches and schedulers read files. Save the array, or give it to segment.run alone.")
     if accept == "scene" and len(sources) > 1:
         raise InputError(f"That is a batch of {len(sources)} tiles. Use segment.run_batch, or stack=True for bands.")
-
-    from segment.jobs.drawing import Effort
-    from segment.jobs.request import Request
-    from segment.jobs.scene import run_scene
 
     model_path = None if model is None or isinstance(model, Model) else os.fspath(model)
     request = Request(tuple(map(redact, arguments)) or ("ARRAY",), settings, applied, model_path)

@@ -13,6 +13,7 @@ import numpy as np
 from segment.errors import InputError
 from segment.model import Curve, Model
 
+NO_CONFIDENCE = 255
 POOR_FIT = 0.1  # A scene is flagged when more than this share of it is far from every class.
 
 

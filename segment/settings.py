@@ -13,6 +13,8 @@ ALGORITHM_CHOICES = (*ALGORITHMS, "auto")
 STEPS = ("root", "whiten", "smooth", "compress", "balance", "purity", "blocks")  # of the default method
 OUTPUT_FOLDER = "outputs"
 FITTING_OPTIONS = ("bands", "index", "algorithm", "sample", "seed", "paper", "without", "per_scene")
+_PAPER_SAMPLE = 5000
+_SAMPLE_VALUES = 2_400_000  # With each pixel's neighbours, a sample of many bands is large.
 
 MAX_K = 255  # Labels are bytes, and 0 is nodata.
 MAX_BANDS = 2048
@@ -67,6 +69,18 @@ class Settings:
     def cores(self) -> int:
         allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return self.threads or allowed or 1
+
+    @property
+    def algorithms(self) -> list[str]:
+        return list(ALGORITHMS) if self.algorithm == "auto" else [self.algorithm]
+
+    def sample_limits(self, bands: int) -> tuple[int | None, int]:
+        """How many pixels to sample, with None for all; and the most that may be taken."""
+        if self.sample is None:
+            size = min(_PAPER_SAMPLE if self.paper else ALGORITHMS["gak"].sample, _SAMPLE_VALUES // bands)
+            return size, size
+        most = min(MAX_SAMPLE_VALUES // bands, *(ALGORITHMS[name].max_points for name in self.algorithms))
+        return self.sample if isinstance(self.sample, int) else None, most
 
     def changed(self) -> dict[str, Any]:
         """The options that shape the outputs and differ from their defaults."""

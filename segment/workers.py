@@ -4,7 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 Progress = Callable[[str, int, int], None]  # stage, steps done, steps in all
@@ -14,9 +17,29 @@ def no_progress(stage: str, done: int, total: int) -> None:
     """The progress callback of a caller that gave none."""
 
 
+@dataclass(frozen=True)
+class Effort:
+    """The threads that a step may use, and where it reports."""
+
+    mapped: Map = map
+    threads: int = 1
+    progress: Progress = no_progress
+
+
+@contextmanager
+def meanwhile(task: Callable[[], object]) -> Iterator[None]:
+    """Run a task on a thread of its own during the block, and wait for it at the end."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(task)
+        yield
+        future.result()
+
+
 @contextmanager
 def thread_map(threads: int) -> Iterator[Map]:
     """Yield a lazy `map`. No task outlives the block, so what the tasks use can be closed after it."""
+    # After freeing one large block, glibc keeps smaller ones for reuse. Else every window pays for fresh pages.
+    np.empty(30 * 2**20, np.uint8)
     if threads == 1:
         yield map
         return

@@ -17,6 +17,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage, so collecting as they go only slows the start.
     gc.set_threshold(200_000, 20, 20)
+    # A thread that comes back from GDAL or a kernel should not wait 5 ms for one that is importing or drawing.
+    sys.setswitchinterval(0.0005)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     _mute_libraries()

@@ -13,7 +13,8 @@ from segment.rule import Rule
 
 POPULATION = 20
 SEARCH = Plan(children=20, generations=100, patience=2, crossover=0.8, mutation=0.8, progress=3e-4)
-FINALISTS = 10
+FINALISTS = (3, 10)  # the fewest and the most; between these, as many as the budget of points allows
+FINALIST_POINTS = 75_000
 SUMMARY_GROUPS = 512
 
 
@@ -30,7 +31,7 @@ def _search(points: Points, k: int, rng: Generator) -> np.ndarray:
     found, costs = evolve(starts, partial(summary.evaluate, rng=rng), drop_centre, plan, rng)
     if costs[0] == np.inf:  # The summary has fewer than K points.
         found = starts
-    found, costs = whole.evaluate(found[:FINALISTS], rng)
+    found, costs = whole.evaluate(found[: np.clip(FINALIST_POINTS // len(points), *FINALISTS)], rng)
     return found[costs.argmin()]
 
 

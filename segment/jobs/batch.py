@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from segment import model_file
 from segment.errors import InputError
-from segment.jobs.drawing import Effort
 from segment.jobs.folder import Folder, digest, open_folder
 from segment.jobs.mosaic import Mosaic
 from segment.jobs.request import Request, paths_in, result_of
@@ -23,6 +22,7 @@ from segment.model import Model
 from segment.raster.sources import Source, fingerprint
 from segment.result import BatchResult, Result
 from segment.urls import is_remote
+from segment.workers import Effort
 
 # Keys of the progress file that no scene's name can be.
 _MODEL, _SUMMARY = "/model", "/summary"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,17 +11,17 @@ from segment import wording
 from segment.errors import InputError
 from segment.model import Model
 from segment.pipeline.census import Census
-from segment.pipeline.label import NO_CONFIDENCE, Labelling
+from segment.pipeline.label import Labelling
 from segment.preview import Preview
 from segment.raster import writing
 from segment.raster.scene import Scene
 from segment.raster.sidecars import Footprint, write_attribute_table
 from segment.raster.survey import empty_scene
 from segment.raster.walk import regroup
-from segment.result import POOR_FIT, ClassSummary
+from segment.result import NO_CONFIDENCE, POOR_FIT, ClassSummary
 from segment.settings import MAX_POLYGONS, Settings
 from segment.window import Window
-from segment.workers import Map, Progress, no_progress
+from segment.workers import Effort
 
 if TYPE_CHECKING:
     from segment.export.report import View
@@ -31,19 +30,10 @@ Pieces = Iterable[tuple[Window, np.ndarray]]
 _SIEVE_WINDOW = 1024
 
 
-@dataclass(frozen=True)
-class Effort:
-    """The threads that a step may use, and where it reports."""
-
-    mapped: Map = map
-    threads: int = 1
-    progress: Progress = no_progress
-
-
 class Drawing:
     """The labels of a scene, and what is counted while they are written."""
 
-    def __init__(self, scene: Scene, model: Model, settings: Settings, effort: Effort, thumbnail: int) -> None:
+    def __init__(self, scene: Scene, model: Model, settings: Settings, effort: Effort, thumbnail: int = 280) -> None:
         self.scene, self.model, self.settings, self.effort = scene, model, settings, effort
         self.preview = None if settings.labels_only else Preview(scene.extent, model, scene.scales, scene.offsets)
         self._labelling = Labelling(scene, model, settings.confidence, self.preview, thumbnail)
@@ -61,8 +51,8 @@ class Drawing:
         if not self._census.pixels.any():
             raise empty_scene(self.scene, self._labelling.cloudy > 0)
 
-    def write(self, paths: dict[str, Path]) -> None:
-        """Write the labels, and whichever of confidence, overlay and polygons `paths` names."""
+    def write_labels(self, paths: dict[str, Path]) -> None:
+        """Write the labels, and their confidence if asked."""
         grid, palette = self.scene.grid, self.model.palette
         with ExitStack() as stack:
             writers = [
@@ -74,6 +64,10 @@ class Drawing:
                 for write, layer in zip(writers, layers, strict=True):
                     write(window, layer)
         write_attribute_table(paths["labels"], self.model.classes, self._census.pixels[1:].tolist())
+
+    def write_derived(self, paths: dict[str, Path]) -> None:
+        """Write the overlay and the polygons, if asked, from the finished labels."""
+        grid, palette = self.scene.grid, self.model.palette
         if self.preview:
             from segment.export.overlay import write_overlay
 

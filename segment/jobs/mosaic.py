@@ -12,14 +12,15 @@ import numpy as np
 
 from segment.errors import InputError
 from segment.export.tables import class_table
-from segment.jobs.drawing import Drawing, Effort
+from segment.jobs.drawing import Drawing
 from segment.jobs.request import Request
-from segment.jobs.scene import THUMBNAIL, new_stage
+from segment.jobs.scene import new_stage
 from segment.model import Model
 from segment.raster.opening import open_scene
 from segment.raster.sidecars import Footprint, any_overlap, by_crs, write_mosaic
 from segment.raster.sources import Source
 from segment.result import ClassSummary, Result
+from segment.workers import Effort
 
 if TYPE_CHECKING:
     from segment.export.report import View
@@ -126,7 +127,7 @@ class Mosaic:
         for source in self._sources[:: -(-len(self._sources) // _EXAMPLES)]:
             with suppress(InputError), open_scene(source, settings, self._model.band_set) as whole:
                 scene = whole.middle(_EXAMPLE_SIDE)
-                drawing = Drawing(scene, self._model, settings, Effort(), THUMBNAIL)
+                drawing = Drawing(scene, self._model, settings, Effort())
                 for _ in drawing.blocks(self._stage):
                     pass
                 yield drawing.view(f"{'Tile' if scene.extent == whole.extent else 'The middle of tile'} {source.name}")

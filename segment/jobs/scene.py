@@ -6,27 +6,26 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from segment import model_file
-from segment.jobs.drawing import Drawing, Effort
 from segment.jobs.folder import open_folder, writing_to
 from segment.jobs.request import Request, paths_in, result_of
 from segment.model import Model
-from segment.pipeline.fit import fit, sample_limits
-from segment.pipeline.label import NO_CONFIDENCE
 from segment.raster.arrays import array_name, like
 from segment.raster.opening import open_scene
 from segment.raster.sampling import draw
-from segment.raster.scene import Scene
 from segment.raster.sources import Source, fingerprint
 from segment.raster.survey import empty_scene
-from segment.result import Result
+from segment.result import NO_CONFIDENCE, Result
+from segment.workers import Effort, meanwhile
 
-THUMBNAIL = 280
+if TYPE_CHECKING:
+    from segment.jobs.drawing import Drawing
 
 
 def run_scene(source: Any, request: Request, effort: Effort) -> Result:
@@ -64,52 +63,61 @@ def _array_identity(array: Any) -> str:
     return facts.hexdigest()
 
 
+def _load_kernels() -> None:
+    """Importing numba and loading a first kernel take a third of a second, which reading the sample can hide."""
+    from segment.pipeline.label import warm_up
+
+    warm_up()
+
+
 @contextmanager
-def _modelled(source: Any, request: Request, effort: Effort) -> Iterator[tuple[Scene, Model, list[str]]]:
-    """Open a scene with the given model, or with one fitted on it, and the notes of that fit."""
+def _drawing(source: Any, request: Request, effort: Effort) -> Iterator[tuple["Drawing", list[str]]]:
+    """Open a scene, ready to label by the given model or by one fitted on it. Yield the notes of that fit too."""
     settings, model = request.settings, request.model
+    notes: list[str] = []
     with open_scene(source, settings, model.band_set if model else None) as scene:
-        if model:
-            yield scene, model, []
-            return
-        effort.progress("Sampling", 0, 1)
-        sample = draw(scene, *sample_limits(settings, len(scene.layers)), settings.seed, effort.mapped)
-        if sample is None:
-            raise empty_scene(scene)
-        model, notes = fit(sample, scene.band_set, scene.name, settings, effort.mapped, effort.progress)
-        del sample
-        yield scene.narrowed(model.band_set.bands), model, notes
+        if model is None:
+            effort.progress("Sampling", 0, 1)
+            with meanwhile(_load_kernels):
+                sample = draw(scene, *settings.sample_limits(len(scene.layers)), settings.seed, effort.mapped)
+            if sample is None:
+                raise empty_scene(scene)
+            from segment.pipeline.fit import fit
+
+            model, notes = fit(sample, scene.band_set, scene.name, settings, effort)
+            scene = scene.narrowed(model.band_set.bands)
+            del sample
+        from segment.jobs.drawing import Drawing
+
+        yield Drawing(scene, model, settings, effort), notes
 
 
 def stage_scene(source: Any, request: Request, staging: Path, effort: Effort) -> tuple[Path, Model, dict[str, Any]]:
     """Write all the files of a scene that has a model of its own into a new folder under `staging`."""
-    with _modelled(source, request, effort) as (scene, model, notes), new_stage(staging) as stage:
-        paths = paths_in(stage, scene.name, request.kinds())
-        drawing = Drawing(scene, model, request.settings, effort, THUMBNAIL)
-        drawing.write(paths)
+    with _drawing(source, request, effort) as (drawing, notes), new_stage(staging) as stage:
+        paths = paths_in(stage, drawing.scene.name, request.kinds())
+        with meanwhile(lambda: drawing.preview and import_module("segment.export.figures")):
+            drawing.write_labels(paths)
         summary = drawing.summary(notes)
-        paths["model"].write_text(model_file.dumps(model), encoding="utf-8")
-        if drawing.preview:
-            from segment.export import figures, report, tables
+        paths["model"].write_text(model_file.dumps(drawing.model), encoding="utf-8")
+        with meanwhile(lambda: drawing.write_derived(paths)):
+            _write_documents(drawing, paths, summary["notes"], request)
+    return stage, drawing.model, summary
 
-            effort.progress("Drawing", 0, 1)
-            classes = drawing.classes()
-            figures.draw_map(paths["map"], scene.name, model, classes, drawing.preview, scene.grid)
-            figures.draw_indices(paths["indices"], scene.name, model)
-            with tables.class_table(paths["classes"], model.band_names, by_tile=False) as add:
-                add(scene.name, classes)
-            views = [drawing.view("The scene on the left, its classes on the right")]
-            report.write_report(
-                paths["report"],
-                scene.name,
-                model,
-                classes,
-                views,
-                summary["notes"],
-                request.provenance(),
-                paths["indices"],
-            )
-    return stage, model, summary
+
+def _write_documents(drawing: "Drawing", paths: dict[str, Path], notes: list[str], request: Request) -> None:
+    if drawing.preview is None:
+        return
+    from segment.export import figures, report, tables
+
+    drawing.effort.progress("Drawing", 0, 1)
+    name, model, classes = drawing.scene.name, drawing.model, drawing.classes()
+    figures.draw_map(paths["map"], name, model, classes, drawing.preview, drawing.scene.grid)
+    figures.draw_indices(paths["indices"], name, model)
+    with tables.class_table(paths["classes"], model.band_names, by_tile=False) as add:
+        add(name, classes)
+    views = [drawing.view("The scene on the left, its classes on the right")]
+    report.write_report(paths["report"], name, model, classes, views, notes, request.provenance(), paths["indices"])
 
 
 @contextmanager
@@ -125,12 +133,12 @@ def new_stage(staging: Path) -> Iterator[Path]:
 
 
 def _in_memory(source: Any, location: str, request: Request, effort: Effort) -> Result:
-    settings = replace(request.settings, labels_only=True)
-    with _modelled(source, request, effort) as (scene, model, notes), tempfile.TemporaryDirectory() as scratch:
-        drawing = Drawing(scene, model, settings, effort, THUMBNAIL)
-        layers = np.zeros((1 + settings.confidence, *scene.grid.window.shape), np.uint8)
+    request = replace(request, settings=replace(request.settings, labels_only=True))
+    with _drawing(source, request, effort) as (drawing, notes), tempfile.TemporaryDirectory() as scratch:
+        whole = drawing.scene.grid.window
+        layers = np.zeros((1 + request.settings.confidence, *whole.shape), np.uint8)
         layers[1:] = NO_CONFIDENCE
         for window, block in drawing.blocks(Path(scratch)):
-            layers[window.within(scene.grid.window)] = block
+            layers[window.within(whole)] = block
     rasters = {kind: like(source, layer, kind) for kind, layer in zip(("labels", "confidence"), layers, strict=False)}
-    return replace(result_of(location, model, drawing.summary(notes), {}, reused=False), read=rasters.get)
+    return replace(result_of(location, drawing.model, drawing.summary(notes), {}, reused=False), read=rasters.get)

@@ -13,12 +13,11 @@ from typing import Any
 
 import segment
 from segment.errors import InputError, require_extra
-from segment.jobs.drawing import Effort
 from segment.jobs.tiles import Failure
 from segment.raster.files import container
 from segment.raster.sources import Source
 from segment.settings import Settings
-from segment.workers import Map
+from segment.workers import Effort, Map
 
 _WAIT_SECONDS = 10
 _NO_WORKER_SECONDS = 300

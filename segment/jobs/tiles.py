@@ -11,16 +11,16 @@ import numpy as np
 
 from segment.bands import BandSet
 from segment.errors import EmptySceneError, InputError
-from segment.jobs.drawing import Drawing, Effort
+from segment.jobs.drawing import Drawing
 from segment.jobs.request import Request, paths_in
 from segment.jobs.scene import new_stage, stage_scene
 from segment.model import Model
-from segment.pipeline.fit import fit, sample_limits
+from segment.pipeline.fit import fit
 from segment.raster.opening import open_scene
 from segment.raster.sampling import Pool, Sample, draw, too_many
 from segment.raster.sources import Source
 from segment.settings import Settings
-from segment.workers import Map, Progress
+from segment.workers import Effort, Map, Progress
 
 _SAMPLED_TILES = 200
 _VOTING_TILES = 9
@@ -67,7 +67,7 @@ def sample_tile(
 ) -> Sample | None:
     source, number, ceiling = task
     with open_scene(source, settings, bands) as scene:
-        return draw(scene, *sample_limits(settings, len(bands.bands)), settings.seed, effort.mapped, ceiling, number)
+        return draw(scene, *settings.sample_limits(len(bands.bands)), settings.seed, effort.mapped, ceiling, number)
 
 
 @_reported
@@ -80,13 +80,15 @@ def label_tile(request: Request, staging: Path, source: Source | None, effort: E
         return Staged(stage, summary)
     with open_scene(source, request.settings, request.model.band_set) as scene, new_stage(staging) as stage:
         drawing = Drawing(scene, request.model, request.settings, effort, _THUMBNAIL)
-        drawing.write(paths_in(stage, scene.name, request.kinds(tile=True)))
+        paths = paths_in(stage, scene.name, request.kinds(tile=True))
+        drawing.write_labels(paths)
+        drawing.write_derived(paths)
     return Staged(stage, drawing.summary())
 
 
 def fit_pooled(sources: Sequence[Source], settings: Settings, across: Map, effort: Effort) -> tuple[Model, list[str]]:
     sample, bands = pooled_sample(sources, settings, across, effort.progress)
-    return fit(sample, bands, "The batch", settings, effort.mapped, effort.progress)
+    return fit(sample, bands, "The batch", settings, effort)
 
 
 def pooled_sample(
@@ -94,7 +96,7 @@ def pooled_sample(
 ) -> tuple[Sample, BandSet]:
     """A sample in which every valid pixel of every tile had the same chance, and its bands."""
     bands = _common_bands(sources, settings, across)
-    size, most = sample_limits(settings, len(bands.bands))
+    size, most = settings.sample_limits(len(bands.bands))
     pool = Pool(size or most + 1)
     done, seen = 0, 0
     for chosen in _rounds(sources, _SAMPLED_TILES if size else len(sources), settings.seed):

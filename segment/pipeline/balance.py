@@ -11,7 +11,7 @@ from segment.pipeline.features import Features
 TEMPERING = 0.8  # A pixel's weight is the density around it to the minus this power,
 PURITY = 0.5  # times one plus its roughness to the minus this one.
 _RADIUS = 1.4  # of the density's kernel, in standard deviations of the whole scene
-_DENSITY_FLOOR = 0.0025
+DENSITY_FLOOR = 0.01  # Cover rarer than this gains no more weight.
 _CELLS = 128
 
 
@@ -19,7 +19,7 @@ def weights(features: Features, steps: Collection[str]) -> np.ndarray:
     """A weight for each pixel, 1 on average."""
     found = np.ones(features.points.shape[1])
     if "balance" in steps:
-        found *= (_density(features.points) + _DENSITY_FLOOR) ** -TEMPERING
+        found *= (_density(features.points) + DENSITY_FLOOR) ** -TEMPERING
     if "purity" in steps and features.roughness is not None:
         found *= (1 + features.roughness) ** -PURITY
     return found / found.mean()

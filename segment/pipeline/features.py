@@ -11,10 +11,10 @@ from segment.model import Transform
 from segment.raster.sampling import Sample
 from segment.window import Window
 
-ROOT_ORIGIN = 0.5  # standard deviations below a band's darkest values
+ROOT_ORIGIN = 1.5  # standard deviations below a band's darkest values
 WHITENING_RIDGE = 0.3  # added to each noise variance, as a share of the largest
 SMOOTHING_RANGE = 3.0  # in typical distances between neighbours
-KNEE = 0.7  # in standard deviations of the whole scene
+KNEE = 1.0  # in standard deviations of the whole scene
 _TAIL, _FEWEST_IN_TAIL = 0.001, 3
 _LEAST_AUTOCORRELATION = 0.1
 _STATISTICS_VALUES = 600_000  # A part of the sample is enough for the statistics of many bands.

@@ -20,46 +20,26 @@ from segment.pipeline.evidence import Key, weigh
 from segment.pipeline.features import fit_features, usual_range
 from segment.pipeline.structure import has_edges, has_valley, separability
 from segment.raster.sampling import Sample
-from segment.settings import MAX_SAMPLE_VALUES, STEPS, Settings
-from segment.workers import Map, Progress
+from segment.settings import STEPS, Settings
+from segment.workers import Effort
 
 SYM_BLOCK = 1000
-_PAPER_SAMPLE = 5000
-_SAMPLE_VALUES = 2_400_000  # With each pixel's neighbours, a sample of many bands is large.
 _DESCRIBED_POINTS = 3000
 _RADIUS = 1.25  # times the distance from their cluster's mean that 99.5% of the sample keep within
 
 
-def _algorithms(settings: Settings) -> list[str]:
-    return list(ALGORITHMS) if settings.algorithm == "auto" else [settings.algorithm]
-
-
-def sample_limits(settings: Settings, bands: int) -> tuple[int | None, int]:
-    """How many pixels to sample, with None for all; and the most that may be taken."""
-    rows = [ALGORITHMS[name] for name in _algorithms(settings)]
-    if settings.sample is None:
-        size = min(
-            _PAPER_SAMPLE if settings.paper else max(row.sample for row in ALGORITHMS.values()), _SAMPLE_VALUES // bands
-        )
-        return size, size
-    most = min(MAX_SAMPLE_VALUES // bands, *(row.max_points for row in rows))
-    return settings.sample if isinstance(settings.sample, int) else None, most
-
-
-def fit(
-    sample: Sample, band_set: BandSet, name: str, settings: Settings, mapped: Map, progress: Progress
-) -> tuple[Model, list[str]]:
+def fit(sample: Sample, band_set: BandSet, name: str, settings: Settings, effort: Effort) -> tuple[Model, list[str]]:
     """Return the model, and notes on what was decided."""
     steps = set() if settings.paper else set(STEPS) - set(settings.without)
     sample, band_set, notes = _varying(sample if settings.paper else _without_outliers(sample), band_set, name)
     features = fit_features(sample, steps, raw=settings.paper)
     points = Points(features.points.T, balance.weights(features, steps))
-    trials = _search(points, name, settings, mapped, progress)
-    progress("Scoring", 0, 1)
+    trials = _search(points, name, settings, effort)
+    effort.progress("Scoring", 0, 1)
     blocks = "blocks" in steps and settings.index == "sym"
     scored = slice(None if blocks else INDICES[settings.index].points)
     judged = Points(points.X[scored], points.weights[scored], SYM_BLOCK if blocks else None)
-    kept, evidence = weigh(trials, judged, settings.index, settings.seed, mapped)
+    kept, evidence = weigh(trials, judged, settings.index, settings.seed, effort.mapped)
     best = trials[kept[evidence.ranking[0]]]
     if unreached := [str(k) for k in range(settings.k[0], settings.k[1] + 1) if k not in kept]:
         notes.append(f"The sample has too few distinct pixels or clusters for K = {listing(unreached, 5)}.")
@@ -107,13 +87,13 @@ def _varying(sample: Sample, band_set: BandSet, name: str) -> tuple[Sample, Band
     )
 
 
-def _search(points: Points, name: str, settings: Settings, mapped: Map, progress: Progress) -> dict[Key, Partition]:
+def _search(points: Points, name: str, settings: Settings, effort: Effort) -> dict[Key, Partition]:
     """A partition of all the points for each K and algorithm."""
-    ks, algorithms, done = range(settings.k[0], settings.k[1] + 1), _algorithms(settings), count(1)
+    ks, algorithms, done = range(settings.k[0], settings.k[1] + 1), settings.algorithms, count(1)
 
     def counted(task: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        for result in mapped(task, items):
-            progress("Searching", next(done), len(ks) * len(algorithms))
+        for result in effort.mapped(task, items):
+            effort.progress("Searching", next(done), len(ks) * len(algorithms))
             yield result
 
     def extended(partition: Partition) -> Partition:
@@ -125,7 +105,7 @@ def _search(points: Points, name: str, settings: Settings, mapped: Map, progress
         size = len(points) if settings.sample else min(row.sample, len(points))
         own = points if row.weighted else Points(points.X[balance.resample(points.weights, size)])
         found = partitions(own, ks, algorithm, seed=settings.seed, paper=settings.paper, map=counted)
-        whole = found.values() if own is points else mapped(extended, found.values())
+        whole = found.values() if own is points else effort.mapped(extended, found.values())
         trials |= {(k, algorithm): partition for k, partition in zip(found, whole, strict=True)}
     if not trials:
         raise InputError(

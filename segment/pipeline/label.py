@@ -8,19 +8,19 @@ import numpy as np
 
 from segment.cluster import Assigner
 from segment.indices.points import squared_distances
-from segment.kernels.tally import add_moments
+from segment.kernels.tally import add_moments, count_rows
 from segment.model import Model
 from segment.pipeline.features import FeatureMaker
 from segment.preview import Preview, Reduction
 from segment.raster.reader import Pixels, Reader
 from segment.raster.scene import Scene
 from segment.raster.walk import plan, walk
+from segment.result import NO_CONFIDENCE
 from segment.window import Window
 from segment.workers import Map, Progress
 
-NO_CONFIDENCE = 255
-_CHUNK = (64, 1024)  # pixels whose features fit in a core's cache
-_MOMENT_VALUES = 2**23  # Class means take every row of a scene up to this size, and evenly spaced rows beyond.
+_CHUNK = (32, 1024)  # pixels whose features fit in a core's cache
+_MOMENT_VALUES = 2**22  # Class means take every row of a scene up to this size, and evenly spaced rows beyond.
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class _Piece:
     moments: np.ndarray
     cloudy: int
     partial: int
+
+
+def warm_up() -> None:
+    """Call one kernel: numba loads most of itself only then."""
+    count_rows(np.zeros((1, 1), np.uint8), np.zeros((1, 1), np.int64))
 
 
 class Labelling:

@@ -37,7 +37,7 @@ for _logger in ("rasterio._env", "rasterio._err", "rasterio._base", "rasterio._i
 def environment(remote: bool = False) -> rasterio.Env:
     """GDAL's configuration, which each thread enters for itself."""
     return rasterio.Env(
-        GDAL_CACHEMAX=32 * 2**20,  # Windows follow the file's blocks, so little is read twice.
+        GDAL_CACHEMAX=8 * 2**20,  # Windows follow the file's blocks, so little is read twice.
         GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR" if remote else "TRUE",  # A folder may hold 100,000 tiles.
         GDAL_HTTP_MAX_RETRY=os.environ.get("GDAL_HTTP_MAX_RETRY", "2"),
         GDAL_HTTP_RETRY_DELAY=os.environ.get("GDAL_HTTP_RETRY_DELAY", "1"),

@@ -7,10 +7,12 @@ import numpy as np
 import rasterio
 from rasterio.features import shapes
 
+from segment.raster.access import environment
+
 
 def trace(labels: Path) -> Iterator[tuple[int, list[np.ndarray]]]:
     """Each patch's class and its rings in map coordinates, the outer one first."""
-    with rasterio.open(labels) as dataset:
+    with environment(), rasterio.open(labels) as dataset:
         band = rasterio.band(dataset, 1)
         for polygon, value in shapes(band, mask=band, transform=dataset.transform):
             yield int(value), [np.array(ring) for ring in polygon["coordinates"]]

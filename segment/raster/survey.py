@@ -9,7 +9,7 @@ import numpy as np
 
 from segment.errors import EmptySceneError
 from segment.raster.reader import Reader
-from segment.raster.scene import LATTICE, MANY_BANDS, Flag, Layer, Scene
+from segment.raster.scene import LATTICE, Flag, Layer, Scene
 from segment.window import Window
 
 _SMALL_SCENE_VALUES = 2**22
@@ -27,7 +27,7 @@ class Survey:
 
 
 def _looks(scene: Scene) -> tuple[list[Window], Iterator[Window]]:
-    """The corners, middle and sides of a scene, or all of a small one; then the rest, in case those are blank."""
+    """The corners and middle of a scene, or all of a small one; then the rest, in case those are blank."""
     extent = scene.extent
     if extent.size * len(scene.layers) <= _SMALL_SCENE_VALUES:
         return [extent], iter(())
@@ -36,7 +36,7 @@ def _looks(scene: Scene) -> tuple[list[Window], Iterator[Window]]:
     spots = [Window(row, row + 1, column, column + 1).snap(*LATTICE).clip(extent) for row in rows for column in columns]
     rest = list(extent.cut(*Reader(scene).window_shape()))
     shuffled = (rest[at] for at in np.random.default_rng(0).permutation(len(rest)))
-    return spots[:: 2 if len(scene.layers) > MANY_BANDS else 1], shuffled
+    return spots[::2], shuffled
 
 
 def resolve_alpha(scene: Scene, layer: Layer) -> Flag | None:
