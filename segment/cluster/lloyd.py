@@ -60,7 +60,7 @@ def summary_cloud(points: Points, groups: int) -> Cloud:
 
 
 def summarise(points: Points, groups: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Small groups of neighbouring points: their means, their weights, and their mean squared distance from the mean."""
+    """Small groups of neighbouring points: their means, weights, and mean squared distances from the mean."""
     X, whole, rng = points.X, points.shared(whole_cloud), np.random.default_rng(0)
     pool = slice(None, None, -(-len(X) // SUMMARY_SEEDING_POINTS))
     seeding = Cloud.of(whole.frame, X[pool], points.weights[pool], np.zeros(len(X[pool])))

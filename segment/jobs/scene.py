@@ -75,7 +75,7 @@ def _drawing(source: Any, request: Request, effort: Effort) -> Iterator[tuple["D
     """Open a scene, ready to label by the given model or by one fitted on it. Yield the notes of that fit too."""
     settings, model = request.settings, request.model
     notes: list[str] = []
-    with open_scene(source, settings, model.band_set if model else None) as scene:
+    with open_scene(source, settings, model.band_set if model else None, effort.mapped) as scene:
         if model is None:
             effort.progress("Sampling", 0, 1)
             with meanwhile(_load_kernels):

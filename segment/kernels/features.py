@@ -4,6 +4,7 @@ import numpy as np
 
 from segment.kernels import kernel
 
+GROUP = 4  # bands mixed in one pass
 ZERO, ONE = np.float32(0), np.float32(1)
 ABSENT = np.float32(1e15)  # The first feature of an invalid pixel: so far from all data that its weight is 0.
 
@@ -22,23 +23,26 @@ def project(
     """Scale, clip, centre and mix the bands of the window of `values` that starts at `top` and `left`.
 
     A row of `bands` has an origin and a gain, the limits of the result, and what to take from it after any `root`.
-    `out` is (features, rows, columns).
+    `matrix` is padded with zeros to whole groups of bands, and `out` is (features, rows, columns).
     """
     features, height, width = out.shape
-    line = np.empty(width, np.float32)
+    lines = np.zeros((GROUP, width), np.float32)
     for row in range(height):
-        for band in range(len(values)):
-            source, origin, gain = values[band, top + row, left:], bands[band, 0], bands[band, 1]
-            low, high, middle = np.float32(bands[band, 2]), np.float32(bands[band, 3]), np.float32(bands[band, 4])
-            for i in range(width):
-                z = np.float32((np.float64(source[i]) - origin) * gain)  # In float32, values near 2^40 would merge.
-                z = z if z > low else low  # NaN too
-                z = z if z < high else high
-                line[i] = (np.sqrt(z) if root else z) - middle
-            for feature in range(features):
-                weight = matrix[feature, band]
+        for first in range(0, len(values), GROUP):
+            for band in range(first, min(first + GROUP, len(values))):
+                source, line = values[band, top + row, left:], lines[band - first]
+                origin, gain = bands[band, 0], bands[band, 1]
+                low, high, middle = np.float32(bands[band, 2]), np.float32(bands[band, 3]), np.float32(bands[band, 4])
                 for i in range(width):
-                    out[feature, row, i] = weight * line[i] + (out[feature, row, i] if band else ZERO)
+                    z = np.float32((np.float64(source[i]) - origin) * gain)  # In float32, values near 2^40 would merge.
+                    z = z if z > low else low  # NaN too
+                    z = z if z < high else high
+                    line[i] = (np.sqrt(z) if root else z) - middle
+            for f in range(features):
+                a, b, c, d = matrix[f, first], matrix[f, first + 1], matrix[f, first + 2], matrix[f, first + 3]
+                for i in range(width):
+                    mixed = a * lines[0, i] + b * lines[1, i] + c * lines[2, i] + d * lines[3, i]
+                    out[f, row, i] = mixed + (out[f, row, i] if first else ZERO)
         usable = valid[top + row, left:]
         for i in range(width):
             out[0, row, i] = out[0, row, i] if usable[i] else ABSENT

@@ -28,9 +28,9 @@ def add_moments(
     for row in rows:
         line = labels[row]
         for band in range(len(values)):
-            source = values[band, top + row, left : left + len(line)]
+            source, shift = values[band, top + row, left:], origin[band]
             for column in range(len(line)):
-                value = np.float64(source[column]) - origin[band]
-                sums[line[column], band, 0] += 1
-                sums[line[column], band, 1] += value
-                sums[line[column], band, 2] += value * value
+                own, value = line[column], np.float64(source[column]) - shift
+                sums[own, band, 0] += 1
+                sums[own, band, 1] += value
+                sums[own, band, 2] += value * value

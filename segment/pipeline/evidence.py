@@ -13,7 +13,7 @@ from segment.model import Curve, Evidence
 from segment.workers import Map
 
 ALWAYS_SCORED = ("sym", "ps", "i", "fvq")
-_SHOWN_POINTS = 1500  # for the curves that are only shown
+_SHOWN_POINTS = 1200  # for the curves that are only shown
 _RESAMPLES = 50
 
 Key = tuple[int, str]  # K and algorithm

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from segment.kernels.blocks import FEATURES
+from segment.kernels.centres import padded
 from segment.kernels.features import ABSENT, compress, project, smooth
 from segment.model import Transform
 from segment.raster.sampling import Sample
@@ -29,7 +30,7 @@ class FeatureMaker:
     ) -> None:
         self.origin = (transform.origin - offsets) / scales
         self._bands = np.column_stack([self.origin, scales / transform.spread, *transform.limits, transform.middle])
-        self._matrix, self._transform = np.ascontiguousarray(transform.matrix, np.float32), transform
+        self._matrix, self._transform = padded(transform.matrix), transform
 
     def __call__(self, values: np.ndarray, valid: np.ndarray, window: Window) -> np.ndarray:
         """The (features, rows, columns) of a window of `values`, which must go on for the transform's reach."""

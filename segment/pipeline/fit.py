@@ -99,7 +99,7 @@ def _search(points: Points, name: str, settings: Settings, effort: Effort) -> di
     def extended(partition: Partition) -> Partition:
         return replace(partition, labels=assign(partition.rule, points.X))
 
-    trials = {}
+    trials: dict[Key, Partition] = {}
     for algorithm in algorithms:
         row = ALGORITHMS[algorithm]
         size = len(points) if settings.sample else min(row.sample, len(points))

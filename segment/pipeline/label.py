@@ -19,7 +19,7 @@ from segment.result import NO_CONFIDENCE
 from segment.window import Window
 from segment.workers import Map, Progress
 
-_CHUNK = (32, 1024)  # pixels whose features fit in a core's cache
+_CHUNK, _CHUNK_WIDTH = 2**15, 1024  # pixels whose features fit in a core's cache
 _MOMENT_VALUES = 2**22  # Class means take every row of a scene up to this size, and evenly spaced rows beyond.
 
 
@@ -68,7 +68,7 @@ class Labelling:
         held = area.grow(reach)
         layers = np.zeros((1 + self._confidence, *area.shape), np.uint8)
         layers[1:] = NO_CONFIDENCE
-        for chunk in area.split(*_CHUNK):
+        for chunk in area.split(_CHUNK // min(area.shape[1], _CHUNK_WIDTH), _CHUNK_WIDTH):
             valid = pixels.valid[chunk.within(held)]
             if not valid.any():
                 continue

@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from segment.urls import is_remote, redact
 
 GDAL_VERSION = rasterio.__gdal_version__
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
+_entered = threading.local()
 _NO_DRIVER = {".hdf": "HDF4", ".h4": "HDF4", ".ecw": "ECW", ".sid": "MrSID"}
 
 # A scene without georeferencing gets a note of our own.
@@ -34,8 +35,18 @@ for _logger in ("rasterio._env", "rasterio._err", "rasterio._base", "rasterio._i
     logging.getLogger(_logger).addFilter(_redact_record)
 
 
-def environment(remote: bool = False) -> rasterio.Env:
-    """GDAL's configuration, which each thread enters for itself."""
+@contextmanager
+def environment(remote: bool = False) -> Iterator[None]:
+    """GDAL's configuration, which each thread enters for itself. Entering costs enough not to do it twice."""
+    outer, _entered.remote = getattr(_entered, "remote", None), remote
+    try:
+        with nullcontext() if outer == remote else _configuration(remote):
+            yield
+    finally:
+        _entered.remote = outer
+
+
+def _configuration(remote: bool) -> rasterio.Env:
     return rasterio.Env(
         GDAL_CACHEMAX=8 * 2**20,  # Windows follow the file's blocks, so little is read twice.
         GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR" if remote else "TRUE",  # A folder may hold 100,000 tiles.

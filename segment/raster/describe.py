@@ -73,8 +73,8 @@ def _layers(path: str, dataset: Any) -> list[Layer]:
         band = Band(re.sub(r" \([\d.]+ \w+\)$", "", name), at + 1, role, _wavelength(dataset.tags(at + 1), name))
         fills = () if nodata is None else (nodata,)
         unwanted = "marked bad" if bad else "QA or angle" if sensors.is_helper(name) else None
-        layer = Layer(path, at + 1, grid, dtype, block, band, fills, scales[at] or 1.0, offsets[at], lossy=lossy)
-        layers.append(replace(layer, alpha=colour == ColorInterp.alpha, unwanted=unwanted))
+        facts = (path, at + 1, grid, dtype, block, band, fills, scales[at] or 1.0, offsets[at])
+        layers.append(Layer(*facts, lossy=lossy, alpha=colour == ColorInterp.alpha, unwanted=unwanted))
     return layers
 
 

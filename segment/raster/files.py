@@ -89,7 +89,7 @@ def _walk(folder: str, output: str | None) -> Iterator[str]:
 
 
 def _glob(pattern: str, output: str | None) -> list[str]:
-    files = []
+    files: list[str] = []
     for match in glob.glob(pattern, recursive=True):
         if os.path.isdir(match):
             files += [] if output and os.path.realpath(match) == os.path.realpath(output) else _walk(match, output)

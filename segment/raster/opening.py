@@ -21,10 +21,11 @@ from segment.raster.scene import Layer, Scene
 from segment.raster.sources import Source
 from segment.raster.survey import find_collar, guess_units, resolve_alpha, survey
 from segment.settings import Settings
+from segment.workers import Map
 
 
 @contextmanager
-def open_scene(source: Any, settings: Settings, wanted: BandSet | None = None) -> Iterator[Scene]:
+def open_scene(source: Any, settings: Settings, wanted: BandSet | None = None, mapped: Map = map) -> Iterator[Scene]:
     """Open a `Source` or an array with the bands of a model if one is `wanted`, else those of the settings."""
     with environment(), closing(Handles()) as handles:
         scene = describe(source, handles) if isinstance(source, Source) else describe_array(source, handles)
@@ -34,7 +35,7 @@ def open_scene(source: Any, settings: Settings, wanted: BandSet | None = None) -
         scene = _settle_fill(scene, settings)
         if settings.mask:
             scene = replace(scene, area=open_area(settings.mask, scene))
-        scene = _look(scene, settings, keep_bands=wanted is not None)
+        scene = _look(scene, settings, mapped, keep_bands=wanted is not None)
         if wanted:
             wanted.check_units(scene.units, scene.name)
         yield scene
@@ -134,7 +135,7 @@ def _settle_fill(scene: Scene, settings: Settings) -> Scene:
         given = layer.fills if settings.nodata is None else () if settings.nodata == "none" else (settings.nodata,)
         return tuple(dict.fromkeys(float(fill) for fill in given if _holds(layer.dtype, float(fill))))
 
-    layers = tuple(replace(layer, fills=fills(layer)) for layer in scene.layers)
+    layers = tuple(x if fills(x) == x.fills else replace(x, fills=fills(x)) for x in scene.layers)
     flags = tuple(replace(flag, clouds=None) if settings.keep_clouds else flag for flag in scene.flags)
     first = layers[0]
     # In 8-bit imagery, dark water or a white roof reaches the fill value in single bands. Products avoid that.
@@ -152,8 +153,8 @@ def _holds(dtype: np.dtype, value: float) -> bool:
     return abs(value) < 1e38  # Larger values and NaN are never data anyway.
 
 
-def _look(scene: Scene, settings: Settings, keep_bands: bool) -> Scene:
-    seen = survey(scene)
+def _look(scene: Scene, settings: Settings, mapped: Map, keep_bands: bool) -> Scene:
+    seen = survey(scene, mapped)
     values, edge = seen.values[~seen.empty], seen.edge[~seen.empty]
     if seen.empty.any():
         names = listing([layer.band.name for layer, empty in zip(scene.layers, seen.empty, strict=True) if empty])

@@ -16,7 +16,7 @@ from segment.raster.grid import Grid
 from segment.raster.scene import LATTICE, Layer, Scene
 from segment.window import Window
 
-_WINDOW_PIXELS = 2**19
+_WINDOW_PIXELS = 2**18
 _WINDOW_BYTES = 2**24
 _MOST_WINDOW_BYTES = 2**27
 _LARGEST_VALUE = 1e38  # Writers round the float32 limit, which they use as fill, in several ways.
@@ -86,7 +86,7 @@ class Reader:
     def gaps(self, values: np.ndarray, window: Window) -> Iterator[np.ndarray]:
         """Where each band has no value."""
         for layer, band in zip(self.scene.layers, values, strict=True):
-            found = [band == np.array(fill).astype(_stored_type(layer)) for fill in layer.fills]
+            found = [band == _stored_type(layer).type(fill) for fill in layer.fills]
             if band.dtype.kind == "f":
                 found.append(~(np.abs(band) < _LARGEST_VALUE))
             if isinstance(layer.source, np.ma.MaskedArray):
@@ -164,7 +164,8 @@ def read_layers(
         source = Window(int(rows.min()), int(rows.max()) + 1, int(columns.min()), int(columns.max()) + 1)
         coarse = np.empty((len(layers), *source.shape), out.dtype)
         _read(handles, layers, source, coarse)
-        coarse.take(columns - source.left, axis=2).take(rows - source.top, axis=1, out=out, mode="clip")
+        for band, own in zip(out, coarse, strict=True):
+            _repeat(own, rows - source.top, columns - source.left, band)
     else:
         numbers = out.dtype.kind == "f" and first.palette is None
         fill = first.fills[0] if first.fills else collar
@@ -177,6 +178,14 @@ def read_layers(
             return WarpedVRT(dataset, src_crs=crs, tolerance=1e-3, **onto, **options)
 
         _read(handles, layers, window, out, (grid.affine, grid.window, repr(options)), warp)
+
+
+def _repeat(coarse: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    if np.array_equal(columns, np.arange(2 * coarse.shape[1]) // 2) and coarse.dtype == np.uint16:
+        wide = (coarse * np.uint32(0x10001)).view(np.uint16)  # Sentinel-2's case, about twice as fast as `take`.
+    else:
+        wide = coarse.take(columns, axis=1)
+    out[:] = wide[rows]
 
 
 def _nearest(start: int, stop: int, step: float, origin: float, size: int) -> np.ndarray:

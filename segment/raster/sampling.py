@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -84,8 +84,7 @@ def draw(
     for chosen in _rounds(blocks, per_round if size else len(blocks), seed):
         visited += len(chosen)
         pool.ceiling = min(pool.ceiling, ceiling) if visited == len(blocks) else pool.ceiling
-        tasks = ((window, parts, pool.ceiling) for window, parts in _reads(reader, chosen))
-        for sample, count in mapped(lambda task: _sample_window(reader, side, (seed, tile), wanted, *task), tasks):
+        for sample, count in mapped(partial(_sample_window, reader, side, (seed, tile), pool), _reads(reader, chosen)):
             valid += count
             if min(valid, wanted) > most:
                 raise too_many(scene.name, most, len(scene.layers))
@@ -134,8 +133,9 @@ def _shuffled(side: int, seed: int) -> np.ndarray:
 
 
 def _sample_window(
-    reader: Reader, side: int, seeds: tuple[int, int], size: int, window: Window, parts: list[Window], ceiling: float
+    reader: Reader, side: int, seeds: tuple[int, int], pool: Pool, task: tuple[Window, list[Window]]
 ) -> tuple[list[Sample], int]:
+    (window, parts), size = task, pool.size
     pixels, order = reader.read(window), _shuffled(side, seeds[0])
     samples, total = [], 0
     for part in parts:
@@ -145,13 +145,15 @@ def _sample_window(
         top, left = part.top - part.top % side, part.left - part.left % side
         down, across, jitter = np.random.default_rng([*seeds, top, left]).random(3)  # Each block shifts the order.
         enough = (size + 6 * math.sqrt(size) + 20) / valid
-        places = order[: math.ceil(min(ceiling, enough, 1) * len(order))]
+        places = order[: math.ceil(min(pool.ceiling, enough, 1) * len(order))]
         rows = (places // side + int(down * side)) % side + top
         columns = (places + int(across * side)) % side + left
         ranks = np.flatnonzero(
             (rows >= part.top) & (rows < part.bottom) & (columns >= part.left) & (columns < part.right)
         )
         ranks = ranks[pixels.valid[rows[ranks] - window.top, columns[ranks] - window.left]][:size]
+        if len(pixels.values) > MANY_BANDS:  # Fetching in the order of memory pays when every pixel has many values.
+            ranks = ranks[np.lexsort((columns[ranks], rows[ranks]))]
         values, usable = _neighbourhoods(pixels.values, pixels.valid, window, rows[ranks], columns[ranks])
         samples.append(Sample(_scaled(values, reader.scene), usable, (ranks + jitter) / len(order)))
     return samples, total

@@ -1,5 +1,6 @@
 """The XML and text that GDAL reads beside a raster: attribute tables, a picture's place, and mosaics."""
 
+import html
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -40,24 +41,23 @@ def _add(parent: Element, tag: str, text: object = None, **attributes: object) -
     return element
 
 
-def _add_table(band: Element, legend: Legend, counts: Sequence[int] | None = None) -> None:
-    table = _add(band, "GDALRasterAttributeTable", tableType="thematic")
-    for at, column in enumerate((*_COLUMNS, _COUNT) if counts else _COLUMNS):
-        definition = _add(table, "FieldDefn", index=at)
-        for tag, text in zip(("Name", "Type", "Usage"), column, strict=True):
-            _add(definition, tag, text)
-    for at, entry in enumerate(legend):
-        row = _add(table, "Row", index=at)
-        for cell in (entry.value, entry.name, *entry.rgb, *(counts[at : at + 1] if counts else ())):
-            _add(row, "F", cell)
+def _table(legend: Legend, counts: Sequence[int] = ()) -> str:
+    """As text, since a batch writes one for every tile and building elements takes ten times as long."""
+    fields = "".join(
+        f'<FieldDefn index="{at}"><Name>{name}</Name><Type>{kind}</Type><Usage>{usage}</Usage></FieldDefn>'
+        for at, (name, kind, usage) in enumerate((*_COLUMNS, _COUNT) if counts else _COLUMNS)
+    )
+    cells = ((x.value, html.escape(x.name, quote=False), *x.rgb, *counts[at : at + 1]) for at, x in enumerate(legend))
+    rows = "".join(f'<Row index="{at}"><F>{"</F><F>".join(map(str, row))}</F></Row>' for at, row in enumerate(cells))
+    return f'<GDALRasterAttributeTable tableType="thematic">{fields}{rows}</GDALRasterAttributeTable>'
 
 
 def write_attribute_table(labels: Path, legend: Legend, counts: Sequence[int]) -> None:
     """With this table QGIS lists K named classes, and with only a colour table 256 numbers."""
     # GDAL keeps a CRS that GeoTIFF keys cannot express in the same file.
-    root = ElementTree.parse(_aux(labels)).getroot() if _aux(labels).exists() else Element("PAMDataset")
-    _add_table(_add(root, "PAMRasterBand", band=1), legend, counts)
-    _aux(labels).write_text(ElementTree.tostring(root, "unicode"), encoding="utf-8")
+    aux = _aux(labels)
+    head = aux.read_text("utf-8").rpartition("</PAMDataset>")[0] if aux.exists() else "<PAMDataset>"
+    aux.write_text(f'{head}<PAMRasterBand band="1">{_table(legend, counts)}</PAMRasterBand></PAMDataset>', "utf-8")
 
 
 def read_class_names(labels: str) -> dict[int, str]:
@@ -164,10 +164,9 @@ def write_mosaic(path: Path, tiles: Sequence[tuple[str, Footprint]], legend: Leg
     colours = _add(band, "ColorTable")
     for red, green, blue, alpha in [(0, 0, 0, 0), *((*entry.rgb, 255) for entry in legend)]:
         _add(colours, "Entry", c1=red, c2=green, c3=blue, c4=alpha)
-    _add_table(band, legend)
     head, closing, tail = ElementTree.tostring(root, "unicode").rpartition("</VRTRasterBand>")
     with path.open("w", encoding="utf-8") as file:  # One source at a time, so that memory does not grow with them.
-        file.write(head + "\n")
+        file.write(head + _table(legend) + "\n")
         for (labels, tile), box in zip(tiles, boxes, strict=True):
             (left, top), (across, down) = box[:2] - origin, box[2:] - box[:2]
             source = Element("ComplexSource")

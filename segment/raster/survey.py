@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from segment.errors import EmptySceneError
 from segment.raster.reader import Reader
 from segment.raster.scene import LATTICE, Flag, Layer, Scene
 from segment.window import Window
+from segment.workers import Map
 
 _SMALL_SCENE_VALUES = 2**22
 _GLIMPSE = 1024  # pixels kept from each window
@@ -53,10 +54,10 @@ def resolve_alpha(scene: Scene, layer: Layer) -> Flag | None:
     return Flag(layer, lambda alpha: ~(alpha > opaque / 2))
 
 
-def survey(scene: Scene) -> Survey:
+def survey(scene: Scene, mapped: Map) -> Survey:
     reader = Reader(scene)
     first, rest = _looks(scene)
-    glimpses = [_glimpse(reader, window) for window in first]
+    glimpses = list(mapped(partial(_glimpse, reader), first))
     edge = np.hstack([edge for _, edge, _ in glimpses])
     values = np.hstack([values for values, _, _ in glimpses])
     cloudy = any(cloudy for _, _, cloudy in glimpses)
