@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from segment.methods import ALGORITHMS, INDICES
-from segment.model import Model
+from segment.model import Evidence, Model
 from segment.result import ClassSummary
 
 
@@ -21,6 +21,11 @@ def runners_up(model: Model) -> list[int]:
     return [k for k in model.evidence.ranking if k != model.chosen][:3]
 
 
+def _behind(evidence: Evidence, k: int) -> float:
+    low, high = sorted(evidence.scores[evidence.index][own] or 0.0 for own in (k, evidence.ranking[0]))
+    return 1 - low / high if high else 0.0
+
+
 def choice(model: Model) -> list[str]:
     """Sentences on how K was chosen, and on how far to trust it."""
     evidence, searched = model.evidence, sorted(model.candidates)
@@ -31,7 +36,7 @@ def choice(model: Model) -> list[str]:
         verdict = f"{title} chose K = {best} from {searched[0]}-{searched[-1]}"
         verdict += f", and it wins {evidence.wins[best]:.0%} of resamples."
         lines = [verdict if best == model.chosen else f"K = {model.chosen}, as asked. {verdict}"]
-        if others := [f"K = {k} ({evidence.wins[k]:.0%})" for k in evidence.ranking[1:4]]:
+        if others := [f"K = {k} ({_behind(evidence, k):.0%} behind, wins {evidence.wins[k]:.0%})" for k in evidence.ranking[1:4]]:
             lines.append(f"Runners-up: {', '.join(others)}.")
         if best in (searched[0], searched[-1]):
             beyond = "so a wider -k may score better" if best > 2 else "so the scene may hold only one kind of cover"

@@ -11,6 +11,7 @@ from typing import Any
 
 import jinja2
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from segment import wording
@@ -19,7 +20,7 @@ from segment.model import Model
 from segment.preview import Preview
 from segment.result import ClassSummary
 
-HARD_TO_SEPARATE = 1.2  # Jeffries-Matusita distance; two Gaussians this close confuse over a tenth of their pixels.
+HARD_TO_SEPARATE = 1.7  # Jeffries-Matusita distance. The two halves of one Gaussian come out at about 1.2.
 _LARGEST_MATRIX = 40
 _CHART = (60, 10, 820, 270)  # left, top, width, height
 
@@ -126,9 +127,10 @@ def _signatures(model: Model, classes: Sequence[ClassSummary]) -> dict[str, Any]
         (entry, points(along, mean), f"{points(along, mean + spread)} {points(along[::-1], (mean - spread)[::-1])}")
         for entry, mean, spread in zip(known, means, spreads, strict=True)
     ]
-    levels, every = np.linspace(low, high, 5), -(-len(bands) // 12)
+    levels, every = np.asarray(MaxNLocator(6).tick_values(low, high)), -(-len(bands) // 12)
+    levels = levels[(levels >= low) & (levels <= high)]
     return {
         "lines": lines,
-        "levels": list(zip(y(levels), (f"{level:.4g}" for level in levels), strict=True)),
+        "levels": list(zip(y(levels), (f"{level:.6g}" for level in levels), strict=True)),
         "bands": [(x, bands[at].name[-12:]) for x, at in zip(xs[::every], order[::every], strict=True)],
     }

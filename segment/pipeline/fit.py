@@ -53,7 +53,7 @@ def fit(sample: Sample, band_set: BandSet, name: str, settings: Settings, effort
     clear = (features.roughness is not None and has_edges(sample)) or has_valley(points.X, best.labels)
     return Model(
         band_set,
-        np.quantile(pixels, (0.01, 0.99), axis=1),
+        np.quantile(pixels, (0.02, 0.98), axis=1),
         features.transform,
         candidates,
         best.rule.k,

@@ -69,14 +69,15 @@ def _kind(spectrum: dict[str, float], scene: dict[str, np.ndarray], units: str |
     greenness = _contrast(nir - min(haze / 2, scene["nir"][0]), red - haze)
     if green > (0.3 if units in ("reflectance", "fractions") else 2.2 * scene["green"][1]) and abs(wet) < 0.2:
         return "Bright or cloud"
-    if wet > 0.25 if soaked is None else (wet > 0.1 and soaked > 0.3) or (wet > 0.2 and infrared < 0.6):
+    if soaked is None and wet > 0.25:
         return "Water"
-    if infrared < 0.25 and soaked is not None:
+    # Snow is soaked too, but neither wet nor dark in the infrared.
+    if soaked is not None and ((soaked > 0.3 and wet > 0.12) or (soaked > 0.2 and infrared < 0.6) or infrared < 0.25):
         return "Water"
     if greenness > 0.5:
         return "Dense vegetation"
-    if infrared < 0.55 or (wet > 0.15 if soaked is None else soaked > 0.1):  # marsh, shadow, or a shore
+    if infrared < 0.55 or nir < 0.3 * scene["nir"][2] or (wet > 0.15 if soaked is None else soaked > 0.1):  # marsh, shadow, or a shore
         return None
-    if greenness < 0.25 or (greenness < 0.4 and units != "raw numbers" and spectrum.get("swir1", 0) > nir):
+    if greenness < 0.25 or (greenness < 0.4 and not haze and spectrum.get("swir1", 0) > nir):
         return "Bare or built"
     return "Sparse vegetation" if greenness > 0.3 else None
