@@ -88,10 +88,11 @@ def process(
         raise InputError(f"That is a batch of {len(sources)} tiles. Use segment.run_batch, or stack=True for bands.")
 
     model_path = None if model is None or isinstance(model, Model) else os.fspath(model)
-    request = Request(tuple(map(redact, arguments)) or ("ARRAY",), settings, applied, model_path)
+    batched = len(sources) > 1 or accept == "batch"
+    request = Request(tuple(map(redact, arguments)) or ("ARRAY",), settings, applied, model_path, batched)
     with thread_map(settings.cores) as mapped:
         effort = Effort(mapped, settings.cores, progress)
-        if len(sources) == 1 and accept != "batch":
+        if not batched:
             if settings.scheduler:
                 _log.info("One scene runs in this process: --scheduler spreads the tiles of a batch.")
             return run_scene(sources[0], request, effort)

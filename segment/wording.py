@@ -36,7 +36,9 @@ def choice(model: Model) -> list[str]:
         verdict = f"{title} chose K = {best} from {searched[0]}-{searched[-1]}"
         verdict += f", and it wins {evidence.wins[best]:.0%} of resamples."
         lines = [verdict if best == model.chosen else f"K = {model.chosen}, as asked. {verdict}"]
-        if others := [f"K = {k} ({_behind(evidence, k):.0%} behind, wins {evidence.wins[k]:.0%})" for k in evidence.ranking[1:4]]:
+        if others := [
+            f"K = {k} ({_behind(evidence, k):.0%} behind, wins {evidence.wins[k]:.0%})" for k in evidence.ranking[1:4]
+        ]:
             lines.append(f"Runners-up: {', '.join(others)}.")
         if best in (searched[0], searched[-1]):
             beyond = "so a wider -k may score better" if best > 2 else "so the scene may hold only one kind of cover"

@@ -8,6 +8,7 @@ from rasterio.transform import from_origin
 from sklearn.metrics import adjusted_rand_score
 
 SAMPLES = Path(__file__).parent.parent / "sample_scenes"
+RELEASED = Path(__file__).parent / "released"  # files as each released format stored them
 OLINDA = SAMPLES / "olinda_landsat7.tif"
 SENTINEL2 = SAMPLES / "sentinel2_l1c_bands"
 UTM = {"crs": "EPSG:32633", "transform": from_origin(500_000, 5_000_000, 10, 10)}

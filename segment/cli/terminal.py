@@ -6,6 +6,7 @@ import json
 import logging
 import re
 import sys
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,9 @@ from segment.urls import redact
 if TYPE_CHECKING:
     from segment.model import Model
     from segment.result import Assessment, BatchResult, ClassSummary, Result
+
+
+_SECONDS_BETWEEN_LINES = 2
 
 
 def _plain(text: str) -> str:
@@ -44,7 +48,7 @@ class Terminal(logging.Handler):
         self._held: list[str] = []
         self._bar: Any = None
         self._stage = ""
-        self._tenths = 0
+        self._last_line = time.monotonic()
 
     def __enter__(self) -> Terminal:
         logger = logging.getLogger("segment")
@@ -74,9 +78,9 @@ class Terminal(logging.Handler):
     def progress(self, stage: str, done: int, total: int) -> None:
         if self._quiet:
             return
-        if not sys.stderr.isatty():  # A log gets a line for each tenth of a long stage.
-            if total >= 200 and 10 * done // total != self._tenths:
-                self._tenths = 10 * done // total
+        if not sys.stderr.isatty():  # A log gets a line now and then.
+            if total > 1 and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+                self._last_line = time.monotonic()
                 self._note(f"{stage}: {done:,} of {total:,}")
             return
         if self._bar is None:
@@ -114,6 +118,8 @@ class Terminal(logging.Handler):
             self._note(f"Skipped: {result.error}")
         elif result.poor_fit:
             self._note(result.notes[-1])
+        if "model" in result.outputs and not result.outputs["model"].endswith("batch_model.json"):
+            self._say(f"{result.scene}: K = {result.k}")
 
     def show(self, result: Result | BatchResult) -> int:
         """Show the end of a run, and return its exit status."""

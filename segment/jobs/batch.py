@@ -41,7 +41,7 @@ def run_batch(
 ) -> BatchResult:
     settings = request.settings
     assert settings.output is not None
-    with open_folder(settings.output, None, settings.overwrite) as folder, ExitStack() as stack:
+    with open_folder(settings.output, None, settings.overwrite, request.model_path) as folder, ExitStack() as stack:
         _check_free(folder, sources, request)
         staging = folder.staging.absolute()
         sent, sent_request = _for_workers(sources, request)
@@ -85,14 +85,12 @@ def _concluded(batch: BatchResult, mosaic: Mosaic, folder: Folder, request: Requ
 
 
 def _check_free(folder: Folder, sources: Sequence[Source], request: Request) -> None:
-    shared = not request.settings.per_scene
     for source in sources:
-        names = [path.name for path in paths_in(folder.path, source.name, request.kinds(tile=shared)).values()]
+        names = [path.name for path in paths_in(folder.path, source.name, request.kinds()).values()]
         folder.check_free(source.name, names, request.identity, None)
-    if not shared:
+    if request.settings.per_scene:
         return
-    if not request.is_given_model(folder.path / _MODEL_FILE):
-        folder.check_free(_MODEL, [_MODEL_FILE], request.identity, None)
+    folder.check_free(_MODEL, [_MODEL_FILE], request.identity, None)
     names = [path.name for path in folder.path.glob("batch_labels*.vrt")]
     names += [] if request.settings.labels_only else ["batch_classes.csv", "batch_report.html"]
     folder.check_free(_SUMMARY, names, request.identity, None)
@@ -129,13 +127,11 @@ def _shared_model(
     model, notes = (request.model, []) if request.model else fit()
     if request.settings.overwrite:
         folder.release([_MODEL, _SUMMARY, *(source.name for source in sources)])
-    given = path.name if request.is_given_model(path) else ""
     with new_stage(folder.staging) as stage:
-        if not given:
-            (stage / path.name).write_text(model_file.dumps(model), encoding="utf-8")
+        (stage / path.name).write_text(model_file.dumps(model), encoding="utf-8")
     some = sources[:: max(len(sources) // 100, 1)]
     summary = {"notes": notes, "tiles": [digest(source.absolute().location) for source in some]}
-    folder.publish(_MODEL, stage, request.identity, _arguments(request), summary, keep=given)
+    folder.publish(_MODEL, stage, request.identity, _arguments(request), summary)
     return model, notes
 
 
@@ -165,7 +161,7 @@ def _tiles(
         if not record:
             folder.publish(source.name, outcome.stage, request.identity, identity, outcome.summary)
         summary = (record or outcome).summary
-        paths = paths_in(folder.path, source.name, request.kinds(tile=model is not None))
+        paths = paths_in(folder.path, source.name, request.kinds())
         paths.setdefault("model", folder.path / _MODEL_FILE)
         result = result_of(source.location, model or Model.load(paths["model"]), summary, paths, reused=bool(record))
         yield _Tile(source, identity, result, summary)

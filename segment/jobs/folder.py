@@ -50,9 +50,9 @@ def writing_to(folder: str | Path) -> Iterator[None]:
 
 
 class Folder:
-    def __init__(self, path: Path, staging: Path, progress: sqlite3.Connection, overwrite: bool) -> None:
+    def __init__(self, path: Path, staging: Path, progress: sqlite3.Connection, overwrite: bool, kept: str) -> None:
         self.path, self.staging, self.overwrite = path, staging, overwrite
-        self._progress = progress
+        self._progress, self._kept = progress, kept
 
     def record(self, key: str) -> Record | None:
         row = self._progress.execute("SELECT * FROM records WHERE key = ?", (key,)).fetchone()
@@ -69,7 +69,7 @@ class Folder:
         record = self.record(key)
         same = record and record.settings == settings and input in (None, record.input)
         ours = record.files if record and (same or record.summary is None) else []
-        for name in names:
+        for name in (name for name in names if name != self._kept):
             if os.path.isdir(self.path / name):
                 raise InputError(f"{self.path / name} is a folder. Move it, or give another -o.")
             if not self.overwrite and name not in ours and os.path.lexists(self.path / name):
@@ -83,11 +83,9 @@ class Folder:
         with self._progress:
             self._progress.executemany("UPDATE records SET summary = 'null' WHERE key = ?", ((key,) for key in keys))
 
-    def publish(
-        self, key: str, stage: Path, settings: str, input: str, summary: dict[str, Any], keep: str = ""
-    ) -> None:
-        """Move a stage's files into place, and remove what described the files that they replace, except `keep`."""
-        names, old = sorted(os.listdir(stage)), self.record(key)
+    def publish(self, key: str, stage: Path, settings: str, input: str, summary: dict[str, Any]) -> None:
+        """Move a stage's files into place, and remove what described the files that they replace."""
+        names, old = sorted(set(os.listdir(stage)) - {self._kept}), self.record(key)
         former = old.files if old else []
         if old and not self.overwrite and old.summary is not None and (old.settings, old.input) == (settings, input):
             fresh = [name for name in names if not (self.path / name).exists()]  # The others may have been edited.
@@ -96,11 +94,12 @@ class Folder:
             fresh, stale = names, set(former)
             for name in names:
                 if name.endswith((".tif", ".png", ".vrt")):
-                    stale.update([name + suffix for suffix in _STALE_SIDECARS], [os.path.splitext(name)[0] + ".qml"])
-        self._store(key, Record(settings, input, sorted({*names, *former} - {keep}), None))
+                    stale.update(name + suffix for suffix in _STALE_SIDECARS)
+                    stale.update([os.path.splitext(name)[0] + ".qml"] if self.overwrite or old else [])
+        self._store(key, Record(settings, input, sorted({*names, *former} - {self._kept}), None))
         for name in fresh:
             os.replace(stage / name, self.path / name)
-        for name in stale - {*names, keep}:
+        for name in stale - {*names, self._kept}:
             with suppress(FileNotFoundError):
                 os.unlink(os.path.join(self.path, os.path.basename(name)))
         self._store(key, Record(settings, input, names, summary))
@@ -113,8 +112,11 @@ class Folder:
 
 
 @contextmanager
-def open_folder(output: str, scene: str | None, overwrite: bool) -> Iterator[Folder]:
-    """Lock the folder for one scene, beside runs on other scenes, or wholly for a batch when `scene` is None."""
+def open_folder(output: str, scene: str | None, overwrite: bool, given_model: str | None = None) -> Iterator[Folder]:
+    """Lock the folder for one scene, beside runs on other scenes, or wholly for a batch when `scene` is None.
+
+    A `given_model` that lies in the folder is never replaced or removed.
+    """
     path = Path(output)
     state = path / STATE_FOLDER
     created = [folder for folder in (state, path, *path.parents) if not os.path.lexists(folder)]
@@ -129,7 +131,8 @@ def open_folder(output: str, scene: str | None, overwrite: bool) -> Iterator[Fol
         staging.mkdir(exist_ok=True)
         stack.callback(shutil.rmtree, staging, ignore_errors=True)
         progress = stack.enter_context(closing(_open_progress(state / "progress.sqlite")))
-        yield Folder(path, staging, progress, overwrite)
+        given = Path(given_model or os.devnull).resolve()
+        yield Folder(path, staging, progress, overwrite, given.name if given.parent == path.resolve() else "")
 
 
 @contextmanager

@@ -31,24 +31,22 @@ class Request:
     settings: Settings
     model: Model | None = None  # to apply, instead of fitting one
     model_path: str | None = None
+    batch: bool = False
 
-    def kinds(self, tile: bool = False) -> list[str]:
-        """The outputs of a scene. A `tile` shares its model, tables and report with the rest of its batch."""
-        settings = self.settings
+    def kinds(self) -> list[str]:
+        """The outputs of a scene. A tile shares its model, tables and report with the rest of its batch."""
+        settings, tile = self.settings, self.batch and not self.settings.per_scene
         kinds = ["labels", *["confidence"] * settings.confidence, *["polygons"] * settings.polygons]
         if not settings.labels_only:
             kinds += ["overlay"] if tile else ["overlay", "map", "indices", "classes", "report"]
         return kinds if tile else [*kinds, "model"]
-
-    def is_given_model(self, path: Path) -> bool:
-        return bool(self.model_path and path.exists() and path.samefile(self.model_path))
 
     @cached_property
     def identity(self) -> str:
         """The same for two requests that give the same outputs from the same input."""
         mask = self.settings.mask
         options = self.settings.changed() | ({"mask": fingerprint([mask])} if mask else {})
-        return digest(options, self.model and model_file.dumps(self.model))
+        return digest(options, self.batch, self.model and model_file.dumps(self.model))
 
     def provenance(self) -> dict[str, str]:
         words = ["segment", *self.arguments]

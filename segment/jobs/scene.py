@@ -35,19 +35,14 @@ def run_scene(source: Any, request: Request, effort: Effort) -> Result:
     if settings.output is None:
         return _in_memory(source, location, request, effort)
     identity = fingerprint(source.paths) if on_disk else _array_identity(source)
-    with open_folder(settings.output, name, settings.overwrite) as folder:
+    with open_folder(settings.output, name, settings.overwrite, request.model_path) as folder:
         paths = paths_in(folder.path, name, request.kinds())
-        given = paths["model"].name if request.is_given_model(paths["model"]) else ""
         if record := folder.finished(name, request.identity, identity):
             model, summary = request.model or Model.load(paths["model"]), record.summary or {}
         else:
-            folder.check_free(
-                name, [path.name for path in paths.values() if path.name != given], request.identity, identity
-            )
+            folder.check_free(name, [path.name for path in paths.values()], request.identity, identity)
             stage, model, summary = stage_scene(source, request, folder.staging, effort)
-            if given:
-                (stage / given).unlink()
-            folder.publish(name, stage, request.identity, identity, summary, keep=given)
+            folder.publish(name, stage, request.identity, identity, summary)
     result = result_of(location, model, summary, paths, reused=record is not None)
     read = result.read
     return result if on_disk or read is None else replace(result, read=lambda kind: like(source, read(kind), kind))

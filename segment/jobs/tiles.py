@@ -80,7 +80,7 @@ def label_tile(request: Request, staging: Path, source: Source | None, effort: E
         return Staged(stage, summary)
     with open_scene(source, request.settings, request.model.band_set) as scene, new_stage(staging) as stage:
         drawing = Drawing(scene, request.model, request.settings, effort, _THUMBNAIL)
-        paths = paths_in(stage, scene.name, request.kinds(tile=True))
+        paths = paths_in(stage, scene.name, request.kinds())
         drawing.write_labels(paths)
         drawing.write_derived(paths)
     return Staged(stage, drawing.summary())

@@ -23,7 +23,7 @@ from segment.raster.sampling import Sample
 from segment.settings import STEPS, Settings
 from segment.workers import Effort
 
-SYM_BLOCK = 1000
+SYM_BLOCK, _MOST_BLOCKS = 1000, 100
 _DESCRIBED_POINTS = 3000
 _RADIUS = 1.25  # times the distance from their cluster's mean that 99.5% of the sample keep within
 
@@ -37,7 +37,7 @@ def fit(sample: Sample, band_set: BandSet, name: str, settings: Settings, effort
     trials = _search(points, name, settings, effort)
     effort.progress("Scoring", 0, 1)
     blocks = "blocks" in steps and settings.index == "sym"
-    scored = slice(None if blocks else INDICES[settings.index].points)
+    scored = slice(_MOST_BLOCKS * SYM_BLOCK if blocks else INDICES[settings.index].points)
     judged = Points(points.X[scored], points.weights[scored], SYM_BLOCK if blocks else None)
     kept, evidence = weigh(trials, judged, settings.index, settings.seed, effort.mapped)
     best = trials[kept[evidence.ranking[0]]]

@@ -76,7 +76,8 @@ def _kind(spectrum: dict[str, float], scene: dict[str, np.ndarray], units: str |
         return "Water"
     if greenness > 0.5:
         return "Dense vegetation"
-    if infrared < 0.55 or nir < 0.3 * scene["nir"][2] or (wet > 0.15 if soaked is None else soaked > 0.1):  # marsh, shadow, or a shore
+    dark = infrared < 0.55 or nir < 0.3 * scene["nir"][2]
+    if dark or (wet > 0.15 if soaked is None else soaked > 0.1):  # marsh, shadow, or a shore
         return None
     if greenness < 0.25 or (greenness < 0.4 and not haze and spectrum.get("swir1", 0) > nir):
         return "Bare or built"

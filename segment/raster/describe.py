@@ -17,7 +17,7 @@ from segment.raster.grid import Grid
 from segment.raster.metadata import read_metadata
 from segment.raster.scene import Flag, Layer, Scene
 from segment.raster.sensors import Sensor
-from segment.raster.sources import Source, band_word
+from segment.raster.sources import Source, band_word, repeats_bands
 from segment.settings import MAX_BANDS, MAX_PIXELS, MAX_SIDE
 from segment.urls import redact
 
@@ -140,7 +140,7 @@ def _band_files(source: Source, paths: list[str], handles: Handles) -> Scene:
     rasters = [path for path in paths if not files.is_metadata(path)]
     quality = _quality_flags(rasters, handles)
     rasters = [path for path in rasters if not sensors.is_helper(files.stem(path)[-24:])] or rasters
-    sensor = _sensor(source, paths, rasters)
+    sensor = _product_sensor(source, paths, rasters)
     if sensor:
         named, absent = _sensor_files(sensor, rasters), _sensor_files(sensor, metadata.listed)
     else:
@@ -168,14 +168,14 @@ def _band_files(source: Source, paths: list[str], handles: Handles) -> Scene:
     return with_roles(scene, sensor)
 
 
-def _sensor(source: Source, paths: list[str], rasters: list[str]) -> Sensor | None:
-    if any(files.base_name(path).upper().startswith("MTD_MSIL") for path in paths):
+def _product_sensor(source: Source, paths: list[str], rasters: list[str]) -> Sensor | None:
+    """The sensor of files that are surely one product's. Any camera's bands may be called B1 to B11."""
+    names = [source.name, *map(files.base_name, paths)]
+    if not any(map(files.is_metadata, paths)) and (repeats_bands(rasters) or not any(map(band_word, rasters))):
+        return None
+    if any(name.upper().startswith("MTD_MSIL") for name in names) or "B8A" in map(band_word, rasters):
         return sensors.SENSORS[0]
-    names = " ".join([source.name, *map(files.base_name, paths[:1])])
-    words = sorted({band_word(path) or "?" for path in rasters}, key=files.natural_key)
-    by_id = (sensor for sensor in sensors.SENSORS if re.search(sensor.product_id, names, re.I) and words != ["?"])
-    repeated = len(words) < len({re.sub(r"\d\dm", "", files.stem(path)) for path in rasters})
-    return next(by_id, None) or (None if repeated or "HLS.L30" in names else sensors.sensor_by_names(words))
+    return next((sensor for sensor in sensors.SENSORS if re.search(sensor.product_id, " ".join(names), re.I)), None)
 
 
 def _sensor_files(sensor: Sensor, paths: Sequence[str]) -> dict[str, str]:
@@ -200,9 +200,11 @@ def _plain_files(paths: list[str]) -> dict[str, str]:
 
 
 def _quality_flags(paths: list[str], handles: Handles) -> list[Flag]:
-    for quality in sensors.QUALITY_LAYERS:
-        if found := sorted(path for path in paths if re.search(quality.file_name, files.base_name(path), re.I)):
-            layers = [layer for layer in file_layers(found[0], handles)[0] if layer.index in quality.bands]
-            plain = (replace(layer, palette=None, fills=(), dtype=np.dtype("uint16")) for layer in layers)
-            return [Flag(layer, quality.fill, quality.clouds) for layer in plain]
-    return []
+    """From the best QA layer that there is, at its finest resolution."""
+    found = [(path, quality) for path in sorted(paths) if (quality := sensors.quality_layer(files.base_name(path)))]
+    if not found:
+        return []
+    path, quality = min(found, key=lambda pair: sensors.QUALITY_LAYERS.index(pair[1]))
+    layers = [layer for layer in file_layers(path, handles)[0] if layer.index in quality.bands]
+    plain = (replace(layer, palette=None, fills=(), dtype=np.dtype("uint16")) for layer in layers)
+    return [Flag(layer, quality.fill, quality.clouds) for layer in plain]

@@ -25,7 +25,9 @@ class Grid:
 
     @classmethod
     def of(cls, dataset: Any) -> "Grid":
-        transform = None if dataset.transform == Affine.identity() else dataset.transform
+        transform = (
+            None if dataset.transform == Affine.identity() or dataset.transform.is_degenerate else dataset.transform
+        )
         return cls(dataset.height, dataset.width, transform, dataset.crs or None, dataset.gcps, dataset.rpcs)
 
     @property

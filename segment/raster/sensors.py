@@ -61,7 +61,7 @@ SENSORS = (
             "B10": ("thermal", 10895),
             "B11": ("thermal2", 12005),
         },
-        r"(SR_B\d )*SR_B6\b.*|(B0?1 )?B0?2 B0?3 B0?4 B0?5 B0?6 B0?7( B8)?( B0?9)? B10( B11)?",
+        r"(SR_B\d )*SR_B6\b.*|(B0?1 )?B0?2 B0?3 B0?4 B0?5 B0?6 B0?7(( B8)?( B0?9)? B10 B11| B10)",
     ),
     Sensor(
         "Landsat TM or ETM+",
@@ -156,6 +156,10 @@ ROLE_ORDER = ("coastal", "blue", "green", "red", "rededge1", "rededge2", "rededg
 def is_helper(name: str) -> bool:
     """Whether a band or file is named like a QA, mask or angle layer."""
     return bool(_HELPER.search(name))
+
+
+def quality_layer(file_name: str) -> Quality | None:
+    return next((layer for layer in QUALITY_LAYERS if re.search(layer.file_name, file_name, re.I)), None)
 
 
 def role_in(name: str) -> str | None:

@@ -1,6 +1,7 @@
 """Which files make one scene: bands of one footprint, products, or tiles of a batch."""
 
 import hashlib
+import logging
 import os
 import re
 from collections import Counter, defaultdict
@@ -15,7 +16,7 @@ from segment.errors import InputError
 from segment.raster import files
 from segment.raster.access import environment, open_dataset
 from segment.raster.grid import Grid, overlaps
-from segment.raster.sensors import SENSORS, is_helper, role_in
+from segment.raster.sensors import SENSORS, is_helper, quality_layer, role_in
 from segment.settings import Settings
 from segment.urls import is_remote, redact
 
@@ -80,6 +81,12 @@ def band_word(path: str) -> str | None:
     return f"B{words[-1].upper()}" if words else role_in(files.stem(path))
 
 
+def repeats_bands(paths: Sequence[str]) -> bool:
+    """Whether two files hold the same band at the same resolution, and so belong to different scenes."""
+    kinds = [(word, *re.findall(r"(\d\d)m\b|_(sr|toa)_", path)) for path in paths if (word := band_word(path))]
+    return len(set(kinds)) < len(kinds)
+
+
 def find_sources(arguments: Sequence[str], settings: Settings) -> list[Source]:
     """Read the arguments as one scene or as the tiles of a batch, and refuse what could be either."""
     if not arguments:
@@ -89,6 +96,8 @@ def find_sources(arguments: Sequence[str], settings: Settings) -> list[Source]:
         loose = [path for path in paths if not files.is_metadata(path) and not is_helper(files.stem(path))] or paths
         return _named_apart([Source(files.stem(path), (path,)) for path in loose])
     products, loose = _split_products(paths)
+    if settings.stack and len(products) + bool(loose) > 1:
+        products, loose = [], [path for path in paths if not files.is_archive(path)]
     loose = [path for path in loose if not files.is_metadata(path)]
     sources = products + _group(loose, settings.stack, alone=not products)
     if not sources:
@@ -138,13 +147,10 @@ def _split_products(paths: list[str]) -> tuple[list[Source], list[str]]:
     products, loose = [], groups.pop(None, [])
     for key, group in groups.items():
         assert key is not None
-        if (
-            files.is_archive(group[0])
-            or any(map(files.is_metadata, group))
-            or sum(map(bool, map(band_word, group))) > 1
-        ):
+        whole = files.is_archive(group[0]) or any(map(files.is_metadata, group))
+        if whole or (sum(map(bool, map(band_word, group))) > 1 and not repeats_bands(group)):
             products.append(Source(key[1], tuple(group), product=True))
-        else:  # a stack, or a single band, that kept its product's name
+        else:  # a stack, a single band, or tiles that kept their product's name
             loose += group
     return products, loose
 
@@ -169,6 +175,8 @@ def _group(paths: list[str], stack: bool | None, alone: bool) -> list[Source]:
     helpers = [path for path in paths if _is_helper_file(path)]
     if len(helpers) < len(paths) or not alone:
         paths = [path for path in paths if not _is_helper_file(path)]
+        if unused := [files.base_name(path) for path in helpers if not quality_layer(files.base_name(path))]:
+            logging.getLogger("segment").info(f"Left out {listing(unused, 4)} (mask, QA or angle layers).")
     if stack and paths:
         return [_stacked(paths, helpers)]
     tiles = [Source(files.stem(path), (path,)) for path in paths]
@@ -198,6 +206,8 @@ def _group(paths: list[str], stack: bool | None, alone: bool) -> list[Source]:
 
 def _is_helper_file(path: str) -> bool:
     """A helper layer's name ends in its kind. A scene may well have "mask" elsewhere in its name."""
+    if quality_layer(files.base_name(path)):
+        return True
     words = re.split(r"[\W_]+", re.sub(r"([\W_](\d\dm|clip|B\d\w))+$", "", files.stem(path), flags=re.I))
     return is_helper(words[-1]) or "_".join(words[-2:]).upper().startswith(("QA_", "MSK_"))
 
@@ -233,10 +243,13 @@ def _by_repeated_band(paths: list[str]) -> list[list[str]]:
 def _stacked(paths: list[str], helpers: list[str]) -> Source:
     folder = os.path.dirname(redact(paths[0]))
     prefix = _shared_start([files.stem(path) for path in paths])
-    own = [path for path in helpers if os.path.dirname(path) == folder and "SCL" in files.stem(path).upper()]
+    own = [path for path in helpers if quality_layer(files.base_name(path))]
+    if len(own) > 1:  # Each scene's QA layer is named like its bands, and lies with them.
+        parts = set(re.split(r"[\W_]+", paths[0]))
+        own = [max(own, key=lambda path: len(parts & set(re.split(r"[\W_]+", path))))]
     name = re.sub(r"(^|[\W_]+)(b|band)?[\W_]*\d{0,3}$", "", prefix, flags=re.I)
     name = name if len(name) > 2 else files.stem(os.path.abspath(folder))
-    return Source(name, (*paths, *(own if len(own) == 1 else ())))
+    return Source(name, (*paths, *own))
 
 
 def _named_apart(sources: list[Source]) -> list[Source]:

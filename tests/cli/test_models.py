@@ -1,7 +1,6 @@
 """Saving, editing and applying a model."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,9 @@ from hypothesis import strategies as st
 
 import segment
 from tests import scenes
-from tests.scenes import read, write
+from tests.scenes import RELEASED, read, write
 
 MODEL = "outputs/scene_model.json"
-RELEASED = Path(__file__).parent.parent / "released"
 
 
 @pytest.fixture
@@ -131,8 +129,7 @@ def test_a_scene_unlike_the_model_is_flagged(values):
     assert snowy.poor_fit and snowy.far_share == pytest.approx(0.5, abs=0.03)
 
 
-def test_a_model_of_format_1_gives_the_labels_it_gave(tmp_path):
-    shutil.copy(RELEASED / "model_1.json", tmp_path)
-    result = segment.apply(tmp_path / "model_1.json", scenes.OLINDA)
+def test_a_model_of_format_1_gives_the_labels_it_gave():
+    result = segment.apply(RELEASED / "model_1.json", scenes.OLINDA)
     assert result.classes[0].name == "Sea"
     assert np.mean(result.labels == read(RELEASED / "model_1_labels.tif")) > 0.9999

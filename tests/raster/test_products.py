@@ -1,6 +1,5 @@
 """Band files, and Landsat and Sentinel-2 products."""
 
-import re
 import shutil
 
 import numpy as np
@@ -178,6 +177,27 @@ def test_files_group_by_product_and_then_by_footprint(tmp_path, truth, values):
     assert len(grouping(tmp_path / "sets", stack=False)) == 4
 
 
+def test_tiles_cut_from_one_product_keep_their_own_qa(tmp_path, values):
+    for at, place in enumerate(("north", "south")):
+        for name, band in (
+            ("SR_B4", values[2]),
+            ("SR_B5", values[3]),
+            ("QA_PIXEL", np.uint16(8 * (np.indices((96, 120))[0] <= at))),
+        ):
+            write(tmp_path / "in" / f"{L8}_{name}_{place}.tif", band, transform=shifted(96 * at))
+    results = []
+    segment.run_batch(tmp_path / "in", tmp_path / "out", k=4, labels_only=True, on_tile=results.append)
+    assert [np.count_nonzero(result.labels == 0) for result in results] == [120, 240]
+
+
+def test_stack_joins_two_products_and_plain_numbers_imply_no_sensor(tmp_path, truth):
+    landsat(landsat(tmp_path / "two", truth), truth, L7)
+    assert len(segment.run(tmp_path / "two", stack=True, k=4).model.band_names) >= 12
+    for number in range(1, 12):
+        write(tmp_path / "plain" / f"B{number}.tif", scenes.paint(truth, seed=number)[number % 4])
+    assert segment.run(tmp_path / "plain", k=4).model.band_names == [f"B{number}" for number in range(1, 12)]
+
+
 def test_two_dates_of_one_place_are_two_scenes(tmp_path, values):
     for date in ("may", "june"):
         for band in (2, 3):
@@ -202,6 +222,6 @@ def test_an_ambiguous_folder_is_refused(tmp_path, values):
     ],
 )
 def test_qa_codes(name, fill, cloudy, clear):
-    (quality,) = (layer for layer in sensors.QUALITY_LAYERS if re.search(layer.file_name, name))
+    quality = sensors.quality_layer(name)
     assert quality.fill(np.array([fill, *cloudy, *clear])).tolist() == [True] + [False] * len(cloudy + clear)
     assert quality.clouds(np.array(cloudy + clear)).tolist() == [True] * len(cloudy) + [False] * len(clear)
