@@ -149,12 +149,12 @@ def dask(folder):
     tile = scenes.standard(folder)["tile"]
     large = folder / "large_tiles"
     large.mkdir(exist_ok=True)
-    for at in range(8):
+    for at in range(6):
         if not (large / f"{at}.tif").exists():
             os.link(tile, large / f"{at}.tif")
     for title, tiles in (
-        ("8 full tiles", large),
-        ("10,000 small tiles", scenes.tiles(folder / "tiles_10000", tile, 10_000)),
+        ("6 full tiles", large),
+        ("1,000 small tiles", scenes.tiles(folder / "tiles_1000", tile, 1000)),
     ):
         table(
             title,
@@ -175,7 +175,7 @@ def wide(folder):
         for side in (500, 6000):
             scene = scenes.write(folder / f"wide_{at}_{side}.tif", side, **variant)
             measure(labels(scene))
-            table(f"{name}, {side} px", {"expert.py auto": expert(scene), "--labels-only": labels(scene)})
+            table(f"{name}, {side} px", {"expert.py auto": expert(scene), "--labels-only": labels(scene)}, 2)
     for name, scene in list(scenes.standard(folder).items())[:2]:
         features = [("--index", index) for index in ("ps", "i", "fvq", "xb", "hcvi")]
         features += [("--algorithm", algorithm) for algorithm in ("gaps", "fuzzy", "average", "auto")]
@@ -189,7 +189,7 @@ def wide(folder):
             ("--polygons",),
         ]
         commands = {"expert.py auto": expert(scene), "expert.py 50": expert(scene, 50), "--labels-only": labels(scene)}
-        table(f"Features, {name}", commands | {" ".join(words): labels(scene, *words) for words in features})
+        table(f"Features, {name}", commands | {" ".join(words): labels(scene, *words) for words in features}, 1)
 
 
 def api(folder):

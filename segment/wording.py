@@ -41,7 +41,7 @@ def choice(model: Model) -> list[str]:
         ]:
             lines.append(f"Runners-up: {', '.join(others)}.")
         if best in (searched[0], searched[-1]):
-            beyond = "so a wider -k may score better" if best > 2 else "so the scene may hold only one kind of cover"
+            beyond = "so a wider -k may score better" if best > 2 else f"and -k 3-{searched[-1]} gives a finer map"
             lines.append(f"The best K lies at the end of the range, {beyond}.")
     if len({candidate.algorithm for candidate in model.candidates.values()}) > 1:
         lines.append(f"At this K the best partition is that of {ALGORITHMS[model.candidate.algorithm].title}.")

@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+# After freeing one large block, glibc keeps smaller ones for reuse. Otherwise every window pays for fresh pages.
+np.empty(30 * 2**20, np.uint8)
+
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 Progress = Callable[[str, int, int], None]  # stage, steps done, steps in all
 
@@ -38,8 +41,6 @@ def meanwhile(task: Callable[[], object]) -> Iterator[None]:
 @contextmanager
 def thread_map(threads: int) -> Iterator[Map]:
     """Yield a lazy `map`. No task outlives the block, so what the tasks use can be closed after it."""
-    # After freeing one large block, glibc keeps smaller ones for reuse. Else every window pays for fresh pages.
-    np.empty(30 * 2**20, np.uint8)
     if threads == 1:
         yield map
         return

@@ -25,5 +25,8 @@ def main() -> None:
     from segment.cli.commands import run_command
 
     status = run_command(sys.argv[1:])
-    gc.freeze()  # Otherwise the exit walks every object once more.
-    sys.exit(status)
+    if "distributed" in sys.modules:  # It has things to clean up at exit.
+        sys.exit(status)
+    # Every file is closed and every line is flushed as it is printed. Taking the interpreter apart only costs time.
+    sys.stdout.flush()
+    os._exit(status)

@@ -83,6 +83,7 @@ class Terminal(logging.Handler):
                 self._last_line = time.monotonic()
                 self._note(f"{stage}: {done:,} of {total:,}")
             return
+        self._note()
         if self._bar is None:
             from rich.console import Console
             from rich.progress import Progress

@@ -120,14 +120,14 @@ def draw_indices(path: Path, name: str, model: Model) -> None:
         figure.text(0.02, 0.955, f"Choosing K for {_cut(name, 70)}", size=13, weight="bold")
         figure.text(0.02, 0.935, " ".join(wording.choice(model)), color=_FAINT, va="top", wrap=True)
         title = f"{deciding.title}{', adjusted' if evidence.index in others else ''}: decides"
-        _plot(figure, (0.06, 0.47, 0.55, 0.35), title, evidence.scores[evidence.index], deciding.maximise, model.chosen)
+        _plot(figure, (0.075, 0.47, 0.535, 0.35), title, evidence.scores[evidence.index], deciding.maximise, model.chosen)
         wins = _axes(figure, (0.68, 0.47, 0.3, 0.35), "Resamples won, %", list(evidence.wins), 12)
         colours = [_ACCENT if k == model.chosen else _LINE for k in evidence.wins]
         shares = 100 * np.array(list(evidence.wins.values()))
         wins.vlines(list(evidence.wins), 0, shares, colours, lw=min(150 / len(shares), 14))
         wins.set(ylim=(0, 100), yticks=(0, 50, 100))
         for at, (index, curve) in enumerate(others.items()):
-            box = (0.06 + at * 0.975 / len(others), 0.08, 0.975 / len(others) - 0.055, 0.25)
+            box = (0.075 + at * 0.97 / len(others), 0.08, 0.97 / len(others) - 0.065, 0.25)
             title = f"{INDICES[index].title}{', plain' if index == evidence.index else ''}"
             _plot(figure, box, title, curve, INDICES[index].maximise, model.chosen)
 

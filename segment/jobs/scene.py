@@ -59,7 +59,7 @@ def _array_identity(array: Any) -> str:
 
 
 def _load_kernels() -> None:
-    """Importing numba and loading a first kernel take a third of a second, which reading the sample can hide."""
+    """Importing numba and loading a first kernel take a fifth of a second, which reading the sample can hide."""
     from segment.pipeline.label import warm_up
 
     warm_up()

@@ -41,11 +41,14 @@ def tile_map(sources: Sequence[Source], settings: Settings, staging: Path, effor
 @contextmanager
 def _dask_map(sources: Sequence[Source], settings: Settings, staging: Path) -> Iterator[Map]:
     require_extra("dask", "--scheduler", "distributed")
+    import dask
     from distributed import Client, LocalCluster
 
     address: Any = settings.scheduler
     with ExitStack() as stack:
         if address == "local":
+            # Dask has its workers hand back every freed block at once, which makes labelling half again as slow.
+            stack.enter_context(dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}))
             address = stack.enter_context(
                 LocalCluster(
                     n_workers=settings.cores,

@@ -5,12 +5,33 @@ A cached kernel keeps the old code of a kernel in another file that it calls, so
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Cache(FunctionCache):
+    """What `cache=True` gives, except that loading a kernel does not load the whole compiler first.
+
+    That takes a sixth of a small run. These are numba's inner workings, so pyproject.toml caps its version.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            found = self._load_overload(sig, target_context)
+            # Two first runs at once, on different pixel types, can save their code under one name.
+            return found if found and tuple(found.signature.args) == tuple(sig) else None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # A full cache folder should cost time, not the run.
+            super().save_overload(sig, data)
 
 
 def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Function], Function]:
@@ -27,10 +48,10 @@ def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Functio
             "fastmath": {"reassoc", "contract", "nsz", "arcp"} if fastmath else {"contract"},
             "inline": "always" if inline else "never",
         }
-        try:
-            return cast(Function, njit(cache=True, **options)(function))
-        except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-            return cast(Function, njit(**options)(function))
+        compiled: Any = njit(**options)(function)
+        with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
+            compiled._cache = _Cache(function)
+        return cast(Function, compiled)
 
     return decorate
 
