@@ -1,6 +1,6 @@
 """Whole-process time and peak memory beside the peers: python benchmarks/speed.py FOLDER [SUITE...]
 
-The scenes are written into FOLDER on first use (about 9 GB for all suites). The commands of a table take turns, and
+The scenes are written into FOLDER on first use (about 11 GB for all suites). The commands of a table take turns, and
 each figure is the median of its rounds. Only ratios within one table mean anything on a shared machine.
 """
 
@@ -17,6 +17,7 @@ import numpy as np
 import scenes
 
 PEERS = Path(__file__).parent / "peers"
+REPEATED_SECONDS = 10  # A command that takes longer runs once.
 SEGMENT = Path(sys.executable).with_name("segment")
 # A child's peak memory starts from its parent's, so a small process of its own does the measuring.
 MEASURE = """
@@ -46,7 +47,8 @@ def table(title, commands, rounds=3):
     runs = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
-            runs[name].append(measure(command))
+            if not runs[name] or runs[name][0][0] < REPEATED_SECONDS:
+                runs[name].append(measure(command))
     seconds = {name: statistics.median(run[0] for run in own) for name, own in runs.items()}
     print(f"\n| {title} | Seconds | Ratio | Peak MiB |\n|---|--:|--:|--:|")
     for name, own in runs.items():
@@ -80,7 +82,7 @@ def main_job(folder):
             commands["GRASS, K = 8"] = [PEERS / "grass.sh", scene, "out.tif", 8]
         if name == "small":
             commands["usual.py auto"] = [sys.executable, PEERS / "usual.py", scene, "out.tif", "auto"]
-        table(name, commands, 3 if name == "tile" else 5)
+        table(name, commands, 5)
 
 
 def start_up(folder):
@@ -92,10 +94,7 @@ def start_up(folder):
 
 def memory(folder):
     tile = scenes.standard(folder)["tile"]
-    mosaics = {
-        f"mosaic of {across} by {down}": ours(scenes.mosaic(tile, across, down)) for across, down in ((5, 2), (10, 1))
-    }
-    table("All outputs", {"tile": ours(tile)} | mosaics, 1)
+    table("All outputs", {"tile": ours(tile), "ten tiles as one VRT": ours(scenes.mosaic(tile, 5, 2))}, 1)
 
 
 def layouts(folder):

@@ -1,6 +1,8 @@
 """The command line: parse, call, show. This is the only code that prints."""
 
+import atexit
 import gc
+import logging
 import os
 import signal
 import sys
@@ -10,6 +12,7 @@ def _mute_libraries() -> None:
     """libtiff, HDF5 and PROJ print failures that we report ourselves. Python keeps the real stderr."""
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    logging.getLogger().addHandler(logging.NullHandler())
 
 
 def main() -> None:
@@ -25,8 +28,7 @@ def main() -> None:
     from segment.cli.commands import run_command
 
     status = run_command(sys.argv[1:])
-    if "distributed" in sys.modules:  # It has things to clean up at exit.
-        sys.exit(status)
     # Every file is closed and every line is flushed as it is printed. Taking the interpreter apart only costs time.
+    atexit._run_exitfuncs()
     sys.stdout.flush()
     os._exit(status)

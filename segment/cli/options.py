@@ -12,7 +12,7 @@ Switch = bool | None
 
 Scenes = Annotated[
     list[str],
-    Argument(metavar="SCENE...", help="Rasters, URLs, band files, products, folders, globs, or a text list of them."),
+    Argument(metavar="SCENE", help="Rasters, URLs, band files, products, folders, globs, or a text list of them."),
 ]
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A STEM_model.json file.")]
 

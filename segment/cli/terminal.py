@@ -162,7 +162,7 @@ class Terminal(logging.Handler):
     def show_assessment(self, result: Assessment) -> None:
         self._print_json(result)
         self._note(*result.notes)
-        rows: list[Sequence[object]] = [("Reference \\ map", *result.classes, "Producer's")]
+        rows: list[Sequence[object]] = [("Reference \\ map", *(name[:12] for name in result.classes), "Producer's")]
         for name, counts, accuracy in zip(result.classes, result.confusion, result.producers_accuracy, strict=True):
             rows.append((name, *(f"{count:,}" for count in counts), _percent(accuracy)))
         rows.append(("User's", *map(_percent, result.users_accuracy), ""))

@@ -120,7 +120,9 @@ def draw_indices(path: Path, name: str, model: Model) -> None:
         figure.text(0.02, 0.955, f"Choosing K for {_cut(name, 70)}", size=13, weight="bold")
         figure.text(0.02, 0.935, " ".join(wording.choice(model)), color=_FAINT, va="top", wrap=True)
         title = f"{deciding.title}{', adjusted' if evidence.index in others else ''}: decides"
-        _plot(figure, (0.075, 0.47, 0.535, 0.35), title, evidence.scores[evidence.index], deciding.maximise, model.chosen)
+        _plot(
+            figure, (0.075, 0.47, 0.535, 0.35), title, evidence.scores[evidence.index], deciding.maximise, model.chosen
+        )
         wins = _axes(figure, (0.68, 0.47, 0.3, 0.35), "Resamples won, %", list(evidence.wins), 12)
         colours = [_ACCENT if k == model.chosen else _LINE for k in evidence.wins]
         shares = 100 * np.array(list(evidence.wins.values()))

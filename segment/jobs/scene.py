@@ -95,8 +95,8 @@ def stage_scene(source: Any, request: Request, staging: Path, effort: Effort) ->
             drawing.write_labels(paths)
         summary = drawing.summary(notes)
         paths["model"].write_text(model_file.dumps(drawing.model), encoding="utf-8")
-        with meanwhile(lambda: drawing.write_derived(paths)):
-            _write_documents(drawing, paths, summary["notes"], request)
+        with meanwhile(lambda: _write_documents(drawing, paths, summary["notes"], request)):
+            drawing.write_derived(paths)
     return stage, drawing.model, summary
 
 

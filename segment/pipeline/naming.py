@@ -65,7 +65,7 @@ def _kind(spectrum: dict[str, float], scene: dict[str, np.ndarray], units: str |
     infrared = max(spectrum[role] / (scene[role][1] or 1) for role in ("nir", "swir1") if role in spectrum)
     haze = 0.0
     if units == "raw numbers" and scene["nir"][2] <= 255:  # Bytes are never corrected for haze, which lifts red most.
-        haze = 0.8 * scene["red"][0]
+        haze = scene["red"][0]
     greenness = _contrast(nir - min(haze / 2, scene["nir"][0]), red - haze)
     if green > (0.3 if units in ("reflectance", "fractions") else 2.2 * scene["green"][1]) and abs(wet) < 0.2:
         return "Bright or cloud"

@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import rasterio
 from distributed import Client
@@ -214,9 +215,19 @@ def test_kills_at_random_moments_change_nothing(command, many_tiles):
     assert Path("outputs/batch_classes.csv").read_text() == Path("calm/batch_classes.csv").read_text()
 
 
-def test_a_local_cluster_gives_the_same_labels(many_tiles):
-    subprocess.run([*SEGMENT, "tiles", "-k", "5", "-q", "--scheduler", "local", "--threads", "2"], check=True)
+def test_a_local_cluster_stays_on_loopback_and_gives_the_same_labels(many_tiles):
+    process = psutil.Popen([*SEGMENT, "tiles", "-k", "5", "-q", "--scheduler", "local", "--threads", "2"])
+    wait_for_tiles(process, 1)
+    sockets = [socket for member in (process, *process.children()) for socket in member.net_connections()]
+    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+    assert process.wait() == 0
     assert labels_in("outputs") == many_tiles
+
+
+def test_a_worker_with_another_release_is_refused_before_any_work(command, tiles, monkeypatch):
+    monkeypatch.setattr(segment, "__version__", "99")
+    command("tiles", "--scheduler", "local", "--threads", 1).refused("Dask worker", "segment 99")
+    assert not Path("outputs").exists()
 
 
 def test_killing_a_worker_loses_nothing(many_tiles, tmp_path):
