@@ -60,7 +60,7 @@ def true_k(scene):
 
 
 def ours(scene, seed, **options):
-    return segment.run(scene / "scene.tif", seed=seed, **options).labels
+    return segment.run(scene / "scene.tif", seed=seed, threads=1, **options).labels
 
 
 def baseline(scene, seed, fit, standardise=True):
@@ -163,7 +163,7 @@ def peers(scenes):
 
 def steps(scenes):
     variants = {"all steps": {}} | {f"without {step}": {"without": step} for step in STEPS}
-    variants |= {"without any": {"without": STEPS}, "--paper": {"paper": True}}
+    variants |= {"without any": {"without": STEPS}}
     show(
         "Steps",
         {
@@ -180,7 +180,7 @@ def leave_one_out(scenes):
         patches = [mock.patch.object(*place, value) for place, value in zip(GRID, values, strict=True)]
         for patch in patches:
             patch.start()
-        table.append([score(ours, scene, range(3))[0] for scene in scenes])
+        table.append([score(ours, scene, range(2))[0] for scene in scenes])
         mock.patch.stopall()
     table = np.array(table)
     held_out = [table[np.delete(table, at, axis=1).mean(axis=1).argmax(), at] for at in range(len(scenes))]
