@@ -9,7 +9,7 @@ from segment.bands import Band
 from segment.model import Model
 from segment.window import Window
 
-LONGEST_SIDE = 1600
+LONGEST_SIDE = 1400
 _COMPOSITES = (("red", "green", "blue"), ("nir", "red", "green"), ("swir1", "nir", "red"))
 
 

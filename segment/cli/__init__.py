@@ -21,7 +21,7 @@ def main() -> None:
     # Imports make many objects and no garbage, so collecting as they go only slows the start.
     gc.set_threshold(200_000, 20, 20)
     # A thread that comes back from GDAL or a kernel should not wait 5 ms for one that is importing or drawing.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.002)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     _mute_libraries()

@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -91,13 +90,21 @@ def stage_scene(source: Any, request: Request, staging: Path, effort: Effort) ->
     """Write all the files of a scene that has a model of its own into a new folder under `staging`."""
     with _drawing(source, request, effort) as (drawing, notes), new_stage(staging) as stage:
         paths = paths_in(stage, drawing.scene.name, request.kinds())
-        with meanwhile(lambda: drawing.preview and import_module("segment.export.figures")):
+        with meanwhile(lambda: _draw_evidence(drawing, paths)):
             drawing.write_labels(paths)
         summary = drawing.summary(notes)
         paths["model"].write_text(model_file.dumps(drawing.model), encoding="utf-8")
         with meanwhile(lambda: _write_documents(drawing, paths, summary["notes"], request)):
             drawing.write_derived(paths)
     return stage, drawing.model, summary
+
+
+def _draw_evidence(drawing: "Drawing", paths: dict[str, Path]) -> None:
+    """This figure needs no labels, so it and matplotlib's import need not wait for them."""
+    if "indices" in paths:
+        from segment.export import figures
+
+        figures.draw_indices(paths["indices"], drawing.scene.name, drawing.model)
 
 
 def _write_documents(drawing: "Drawing", paths: dict[str, Path], notes: list[str], request: Request) -> None:
@@ -108,7 +115,6 @@ def _write_documents(drawing: "Drawing", paths: dict[str, Path], notes: list[str
     drawing.effort.progress("Drawing", 0, 1)
     name, model, classes = drawing.scene.name, drawing.model, drawing.classes()
     figures.draw_map(paths["map"], name, model, classes, drawing.preview, drawing.scene.grid)
-    figures.draw_indices(paths["indices"], name, model)
     with tables.class_table(paths["classes"], model.band_names, by_tile=False) as add:
         add(name, classes)
     views = [drawing.view("The scene on the left, its classes on the right")]
