@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import segment
 from tests import scenes
-from tests.scenes import RELEASED, read, write
+from tests.scenes import read, write
 
 MODEL = "outputs/scene_model.json"
 
@@ -127,9 +127,3 @@ def test_a_scene_unlike_the_model_is_flagged(values):
     values[:, :48] += 3000
     snowy = segment.apply(model, values)
     assert snowy.poor_fit and snowy.far_share == pytest.approx(0.5, abs=0.03)
-
-
-def test_a_model_of_format_1_gives_the_labels_it_gave():
-    result = segment.apply(RELEASED / "model_1.json", scenes.OLINDA)
-    assert result.classes[0].name == "Sea"
-    assert np.mean(result.labels == read(RELEASED / "model_1_labels.tif")) > 0.9999

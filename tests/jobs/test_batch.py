@@ -18,7 +18,6 @@ from distributed import Client
 
 import segment
 from segment.jobs.folder import open_folder
-from segment.jobs.request import result_of
 from segment.jobs.tiles import pooled_sample
 from segment.raster.sources import find_sources
 from segment.settings import Settings
@@ -160,17 +159,6 @@ def test_a_batch_spares_a_single_run_and_the_model_it_was_given(command, tiles):
     command("tiles", "-k", 3).refused("t_0_0_labels.tif exists")
     assert command("apply", "outputs/t_0_0_model.json", "tiles", "--overwrite").status == 0
     assert "t_0_0_model.json" in visible("outputs") and "t_0_0_map.png" not in visible("outputs")
-
-
-def test_progress_of_format_1_opens(tmp_path):
-    (tmp_path / ".segment").mkdir()
-    with closing(sqlite3.connect(tmp_path / ".segment" / "progress.sqlite")) as progress:
-        progress.executescript((scenes.RELEASED / "progress_1.sql").read_text())
-    with open_folder(tmp_path, None, overwrite=False) as folder:
-        record = folder.record("t_0_0")
-    result = result_of("t_0_0", segment.Model.load(scenes.RELEASED / "model_1.json"), record.summary, {}, reused=True)
-    assert record.files == ["t_0_0_labels.tif", "t_0_0_labels.tif.aux.xml"]
-    assert sum(entry.pixels for entry in result.classes) == 200 * 200
 
 
 def test_two_runs_cannot_write_the_same_outputs(command, tiles):

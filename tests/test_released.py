@@ -1,0 +1,114 @@
+"""What earlier releases stored opens whole. tests/released/README.md describes the files."""
+
+import hashlib
+import json
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import segment
+from tests.scenes import OLINDA, RELEASED, read
+
+MODELS = RELEASED / "models_1"
+RUNS = RELEASED / "progress_1"
+COMMANDS = {
+    "fitted": ("tiles", "-k", "3-4"),
+    "applied": ("apply", "given.json", "tiles", "--sieve", 4),
+    "single": ("tiles/t00.tif", "-k", 3),
+}
+# Where and when the tiles were when the runs were made.
+FIRST_FOLDER = "/data/released"
+FIRST_TIME = 1_700_000_000 * 10**9
+
+
+def picture(path):
+    return np.asarray(Image.open(path))
+
+
+@pytest.mark.parametrize("name", ["gak", "gaps", "fuzzy", "average", "paper", "edited"])
+def test_a_model_of_format_1_gives_the_labels_it_gave(name, tmp_path):
+    model = segment.Model.load(MODELS / f"{name}.json")
+    labels = segment.apply(model, OLINDA).labels
+    # Another processor may round a pixel on a boundary the other way.
+    assert np.mean(labels == picture(MODELS / f"{name}.png")) > 0.9999
+
+    model.save(tmp_path / "again.json")
+    assert np.array_equal(segment.apply(tmp_path / "again.json", OLINDA).labels, labels)
+
+
+def test_an_edited_model_of_format_1_keeps_its_edits_and_its_sweep():
+    model = segment.Model.load(MODELS / "edited.json")
+    assert (model.classes[0].name, model.classes[0].color) == ("Mar & <baía>", "#000080")
+    assert model.classes[1].clusters == (1, 3)
+    assert model.classes[3].color == "#ff0000"
+    assert len(model.band_names) == 5
+    assert segment.apply(model, OLINDA, k=6).labels.max() == 6
+
+
+def digest(*facts):
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+
+
+def input_digests(folder, run):
+    """Each digest of format 1 that depends on where the tiles lie, worked out as that release did."""
+    digests = [digest([f"{folder}/tiles"])]
+    for tile in sorted((RUNS / "tiles").iterdir()):
+        path = f"{folder}/tiles/{tile.name}"
+        facts = [[(path, tile.stat().st_size, FIRST_TIME)]]
+        fingerprint = hashlib.sha256(repr(facts).encode()).hexdigest()
+        digests.append(digest(path))
+        if run == "single":
+            digests.append(fingerprint)
+        else:
+            model_text = (RUNS / run / "batch_model.json").read_text("utf-8")
+            digests.append(digest(fingerprint, digest(model_text)))
+    return digests
+
+
+@pytest.fixture
+def released_runs(command, tmp_path):
+    """The released folders, as if they had been made here."""
+    shutil.copytree(RUNS, tmp_path, dirs_exist_ok=True)
+    for tile in Path("tiles").iterdir():
+        os.utime(tile, ns=(FIRST_TIME, FIRST_TIME))
+    for run in COMMANDS:
+        script = Path(f"{run}.sql").read_text()
+        pairs = zip(input_digests(FIRST_FOLDER, run), input_digests(tmp_path.resolve(), run), strict=True)
+        for there, here in pairs:
+            script = script.replace(there, here)
+        Path(run, ".segment").mkdir()
+        with closing(sqlite3.connect(f"{run}/.segment/progress.sqlite")) as progress:
+            progress.executescript(script)
+
+
+def stamps(folder):
+    return {path.name: path.stat().st_mtime_ns for path in Path(folder).glob("[!.]*")}
+
+
+@pytest.mark.parametrize("run", ["fitted", "applied"])
+def test_a_half_finished_batch_of_format_1_resumes_with_its_own_model(command, released_runs, run):
+    before = stamps(run)
+    ran = command(*COMMANDS[run], "--labels-only", "-o", run)
+    assert "4 done (2 of them earlier)" in ran.out
+    assert before.items() <= stamps(run).items()
+    assert np.array_equal(read(f"{run}/batch_labels.vrt"), picture(f"{run}_finished.png"))
+
+
+@pytest.mark.parametrize("run", COMMANDS)
+def test_a_run_of_format_1_is_not_taken_for_one_with_other_options(command, released_runs, run):
+    before = stamps(run)
+    command(*COMMANDS[run], "--labels-only", "--nodata", 7, "-o", run).refused("other settings")
+    assert stamps(run) == before
+
+
+def test_a_finished_scene_of_format_1_is_not_done_again(command, released_runs):
+    before = stamps("single")
+    ran = command(*COMMANDS["single"], "--labels-only", "-o", "single")
+    assert "Already done" in ran.out
+    assert stamps("single") == before
