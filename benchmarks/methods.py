@@ -19,12 +19,12 @@ from sklearn.metrics import silhouette_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import Row, show
+from segment.base.methods import ALGORITHMS, INDICES
 from segment.cluster import Assigner, partitions
 from segment.cluster.gaps import PAPER_KMEANS_STEPS, PAPER_MUTATION_SCALE, laplace
 from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, evolve, random_starts
 from segment.indices import Points, score
-from segment.methods import ALGORITHMS, INDICES
-from segment.rule import Rule
+from segment.model.rule import Rule
 from tests import plain
 
 INDEX_POINTS = 20_000

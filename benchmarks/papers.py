@@ -16,10 +16,10 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
+from segment.base.methods import ALGORITHMS, INDICES
 from segment.cluster import Partition, partitions
 from segment.cluster.fuzzy import Fuzzy
 from segment.indices import Points, best_key, minkowski, score
-from segment.methods import ALGORITHMS, INDICES
 from tests import plain
 
 SEEDS = range(10)

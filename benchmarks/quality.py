@@ -24,8 +24,9 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 import segment
-from segment.pipeline import balance, features
-from segment.settings import STEPS
+from segment.base.settings import STEPS
+from segment.features import chain as features
+from segment.fit import weights as balance
 
 SEEDS = range(5)
 KS = range(2, 13)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from segment.api import apply, assess, run, run_batch
     from segment.errors import InputError
-    from segment.model import Model
-    from segment.result import BatchResult, Result
+    from segment.model.model import Model
+    from segment.runs.result import BatchResult, Result
 
 __version__ = "0.1.0"
 __all__ = ["BatchResult", "InputError", "Model", "Result", "apply", "assess", "run", "run_batch"]
 
-_HOMES = {"BatchResult": "result", "InputError": "errors", "Model": "model", "Result": "result"}
+_HOMES = {"BatchResult": "runs.result", "InputError": "errors", "Model": "model.model", "Result": "runs.result"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,17 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from segment.base.settings import FITTING_OPTIONS, Settings
+from segment.base.urls import redact
+from segment.base.workers import Progress, Workers, no_progress, thread_map
+from segment.compare.assessment import Assessment
 from segment.errors import InputError, UsageError, require_extra
-from segment.jobs.request import Request
-from segment.jobs.scene import run_scene
-from segment.model import Model
-from segment.raster.arrays import is_array
-from segment.raster.sources import find_sources
+from segment.inputs.arrays import is_array
+from segment.inputs.grouping import find_sources
+from segment.model.model import Model
 from segment.raster.writing import check_creation_options
-from segment.result import Assessment, BatchResult, Result
-from segment.settings import FITTING_OPTIONS, Settings
-from segment.urls import redact
-from segment.workers import Effort, Progress, no_progress, thread_map
+from segment.runs.request import Request
+from segment.runs.result import BatchResult, Result
+from segment.runs.scene import run_scene
 
 PathLike = str | os.PathLike[str]
 _log = logging.getLogger("segment")
@@ -55,7 +56,7 @@ def assess(
     labels: PathLike, reference: PathLike, *, field: str | None = None, threads: int | None = None
 ) -> Assessment:
     """Compare a map with a reference raster, polygons or points. `field` names the column of their classes."""
-    from segment.pipeline import accuracy
+    from segment.compare import accuracy
 
     with thread_map(Settings.parse(threads=threads).cores) as mapped:
         return accuracy.assess(os.fspath(labels), os.fspath(reference), field, mapped)
@@ -91,12 +92,12 @@ def process(
     batched = len(sources) > 1 or accept == "batch"
     request = Request(tuple(map(redact, arguments)) or ("ARRAY",), settings, applied, model_path, batched)
     with thread_map(settings.cores) as mapped:
-        effort = Effort(mapped, settings.cores, progress)
+        effort = Workers(mapped, settings.cores, progress)
         if not batched:
             if settings.scheduler:
                 _log.info("One scene runs in this process: --scheduler spreads the tiles of a batch.")
             return run_scene(sources[0], request, effort)
-        from segment.jobs import batch
+        from segment.runs import batch
 
         return batch.run_batch(sources, request, effort, on_tile)
 

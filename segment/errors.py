@@ -4,7 +4,10 @@ from importlib.util import find_spec
 
 
 class InputError(ValueError):
-    """Bad input. The message is one line with the value, the cause and the remedy."""
+    """Bad input. The message is one line with the value, the cause and the remedy.
+
+    It names options as Python keywords in backquotes, such as `keep_clouds=True`. The command respells them as flags.
+    """
 
 
 class UsageError(InputError):

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from segment.base.methods import INDICES
 from segment.cluster import Partition, assign, partitions
 from segment.cluster.density import MEASURES
 from segment.cluster.fuzzy import Fuzzy
@@ -15,8 +16,7 @@ from segment.cluster.merging import ALPHA
 from segment.cluster.partition import partition_by
 from segment.errors import InputError, require_extra
 from segment.indices import Points, best_key, score
-from segment.indices.points import cluster_means
-from segment.methods import INDICES
+from segment.points.points import cluster_means
 
 require_extra("sklearn", "segment.estimators", "sklearn")
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import segment
+from segment.base.settings import OUTPUT_FOLDER, Settings
 from segment.cli import options as o
 from segment.cli.terminal import Terminal, complain
 from segment.errors import InputError, UsageError
-from segment.settings import OUTPUT_FOLDER, Settings
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 110}

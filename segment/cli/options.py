@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from segment.methods import INDICES
-from segment.settings import ALGORITHM_CHOICES, STEPS, Settings
+from segment.base.methods import INDICES
+from segment.base.settings import ALGORITHM_CHOICES, STEPS, Settings
 
 Text = str | None
 Switch = bool | None

@@ -10,12 +10,15 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from segment.base.spelling import with_flags
+from segment.base.urls import redact
 from segment.errors import InputError, UsageError
-from segment.urls import redact
 
 if TYPE_CHECKING:
-    from segment.model import Model
-    from segment.result import Assessment, BatchResult, ClassSummary, Result
+    from segment.compare.assessment import Assessment
+    from segment.label.summary import ClassSummary
+    from segment.model.model import Model
+    from segment.runs.result import BatchResult, Result
 
 
 _SECONDS_BETWEEN_LINES = 2
@@ -23,7 +26,7 @@ _SECONDS_BETWEEN_LINES = 2
 
 def _plain(text: str) -> str:
     """Users' text stays text: no control character reaches the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], with_flags(text))
 
 
 def complain(message: str) -> None:
@@ -102,10 +105,10 @@ class Terminal(logging.Handler):
 
     def _print_json(self, result: Result | Assessment) -> None:
         if self._json:
-            print(json.dumps(result.to_dict(), allow_nan=False), flush=True)
+            print(with_flags(json.dumps(result.to_dict(), allow_nan=False)), flush=True)
 
     def show_failure(self, scenes: Sequence[str], error: InputError) -> None:
-        from segment.result import Result
+        from segment.runs.result import Result
 
         if not isinstance(error, UsageError):
             self._print_json(Result(redact(scenes[0]), "failed", error=str(error)))
@@ -124,8 +127,8 @@ class Terminal(logging.Handler):
 
     def show(self, result: Result | BatchResult) -> int:
         """Show the end of a run, and return its exit status."""
-        from segment import wording
-        from segment.result import Result
+        from segment.export import wording
+        from segment.runs.result import Result
 
         self._stop_bar()
         self._note(*result.notes)
@@ -146,7 +149,7 @@ class Terminal(logging.Handler):
         return int(counts["failed"] > 0 or not counts["done"])
 
     def _classes(self, model: Model, classes: Sequence[ClassSummary] = ()) -> list[str]:
-        from segment import wording
+        from segment.export import wording
 
         if not any(entry.pixels for entry in classes):
             return _table([("Class", "Name", "Colour"), *((x.value, x.name, x.color) for x in model.classes)], (1, 2))

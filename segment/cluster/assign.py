@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segment.indices.tree import Tree
 from segment.kernels.centres import label_nearest, padded
 from segment.kernels.tree import most_symmetric, two_nearest
-from segment.rule import Rule
+from segment.model.rule import Rule
+from segment.points.kdtree import Tree
 
 MOST_SCANNED_CENTRES = 255  # Beyond this a KD-tree is used. Up to it, a centre's number fits in a byte.
 TREE_RUN = 1 << 15  # pixels searched at a time, which bounds the float64 copies

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from segment.cluster.density import Grid
 from segment.cluster.merging import Field, Stage
 from segment.cluster.partition import partition_by
-from segment.indices.points import Points
-from segment.rule import Rule
+from segment.model.rule import Rule
+from segment.points.points import Points
 
 TRIMMED_SHARE = 0.001  # at each end of each axis
 RADII = 14  # from a quarter of the longest side, each smaller than the last by the root of 2

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, Plan, evolve, random_starts
 from segment.cluster.lloyd import summary_cloud, unseeded, whole_cloud
-from segment.indices.points import Points
-from segment.rule import Rule
+from segment.model.rule import Rule
+from segment.points.points import Points
 
 POPULATION = 20
 SEARCH = Plan(children=20, generations=100, patience=2, crossover=0.8, mutation=0.8, progress=3e-4)

@@ -11,9 +11,9 @@ from segment.cluster.gak import drop_centre
 from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, Mutate, Plan, evolve, random_starts
 from segment.cluster.linkage import cut
 from segment.cluster.lloyd import unseeded, whole_cloud
-from segment.indices.points import Points, cluster_means, lengths
 from segment.kernels.tree import two_nearest
-from segment.rule import Rule
+from segment.model.rule import Rule
+from segment.points.points import Points, cluster_means, lengths
 
 MOST_REFERENCE_POINTS = 4096
 PAPER_KMEANS_STEPS = 5

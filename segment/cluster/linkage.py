@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from segment.indices.points import Points
-from segment.rule import Rule
+from segment.model.rule import Rule
+from segment.points.points import Points
 
 
 def average_linkage(points: Points, k: int, rng: Generator, paper: bool) -> Rule:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from segment.cluster.assign import Frame
-from segment.indices.points import Points, lengths
 from segment.kernels.centres import blocked, folded, lloyd, padded, seed_centres
+from segment.points.points import Points, lengths
 
 SEEDING_TRIALS = 2
 MOST_STEPS = 300

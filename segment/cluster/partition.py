@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from segment.cluster.assign import assign
-from segment.indices.points import Points
-from segment.rule import Rule
+from segment.model.rule import Rule
+from segment.points.points import Points
 
 
 @dataclass(frozen=True, eq=False)

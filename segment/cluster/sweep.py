@@ -6,11 +6,11 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from segment.base.methods import ALGORITHMS
 from segment.cluster.partition import Partition, partition_by
 from segment.errors import InputError
 from segment.indices import Points
-from segment.methods import ALGORITHMS
-from segment.rule import Rule
+from segment.model.rule import Rule
 
 
 def partitions(

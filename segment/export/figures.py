@@ -19,13 +19,13 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
-from segment import wording
+from segment.base.methods import INDICES
+from segment.export import wording
 from segment.export.overlay import save_png
-from segment.methods import INDICES
-from segment.model import Curve, Model
-from segment.preview import Preview
+from segment.label.preview import Preview
+from segment.label.summary import ClassSummary
+from segment.model.model import Curve, Model
 from segment.raster.grid import Grid
-from segment.result import ClassSummary
 
 _DPI, _INK, _FAINT, _ACCENT, _LINE = 130, "#1d2530", "#66707d", "#c8402f", "#2f62a8"
 _PANEL, _MARGIN, _ROW, _LEGEND_WIDTH = 680, 30, 30, 470  # pixels

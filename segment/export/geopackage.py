@@ -9,7 +9,7 @@ import numpy as np
 import pyogrio
 import shapely
 
-from segment.legend import Legend
+from segment.model.legend import Legend
 from segment.raster.grid import Grid
 from segment.raster.polygons import trace
 

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from segment.preview import Preview
+from segment.label.preview import Preview
 from segment.raster.grid import Grid
 from segment.raster.sidecars import write_placement
 

@@ -14,11 +14,11 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from segment import wording
+from segment.export import wording
 from segment.export.overlay import save_png
-from segment.model import Model
-from segment.preview import Preview
-from segment.result import ClassSummary
+from segment.label.preview import Preview
+from segment.label.summary import ClassSummary
+from segment.model.model import Model
 
 HARD_TO_SEPARATE = 1.7  # Jeffries-Matusita distance. The two halves of one Gaussian come out at about 1.2.
 _LARGEST_MATRIX = 40

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from segment.result import ClassSummary
+from segment.label.summary import ClassSummary
 
 
 def _text(cell: str) -> str:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from segment.errors import InputError
 from segment.indices.agreement import minkowski_from_counts, minkowski_from_sizes
 from segment.indices.balls import kept_points
-from segment.indices.points import Points
 from segment.indices.scoring import best_key, score
+from segment.points.points import Points
 
 __all__ = [
     "Points",

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from segment.indices.points import Points, cluster_means, lengths
 from segment.kernels.balls import FEWEST_POINTS, extreme_gaps, split_balls
+from segment.points.points import Points, cluster_means, lengths
 
 TOLERANCE = 0.05  # of the points' mean distance from their mean
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from segment.indices.points import Points, lengths, squared_distances
 from segment.kernels.blocks import block_asymmetries
 from segment.kernels.tree import symmetry_ratios, two_nearest
+from segment.points.points import Points, lengths, squared_distances
 
 EPSILON = np.finfo(np.float64).eps
 TABLE_CELLS = 1 << 16

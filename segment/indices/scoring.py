@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from segment.indices.points import Points
-from segment.methods import INDICES
+from segment.base.methods import INDICES
+from segment.points.points import Points
 
 Key = TypeVar("Key", bound=Any)
 

@@ -14,8 +14,8 @@ import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
+from segment.base.urls import is_remote, redact
 from segment.errors import InputError
-from segment.urls import is_remote, redact
 
 GDAL_VERSION = rasterio.__gdal_version__
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)

@@ -9,7 +9,7 @@ import numpy as np
 from rasterio.crs import CRS
 from rasterio.transform import Affine
 
-from segment.window import Window
+from segment.base.window import Window
 
 _RADIUS, _ECCENTRICITY = 6378137.0, 0.0818191908426215  # WGS 84
 

@@ -14,10 +14,10 @@ from rasterio.crs import CRS
 from rasterio.transform import Affine
 from rasterio.warp import transform_bounds
 
-from segment.legend import Legend
+from segment.base.window import Window
+from segment.model.legend import Legend
 from segment.raster.access import GDAL_ERRORS
 from segment.raster.grid import Grid, overlaps
-from segment.window import Window
 
 _INTEGER, _REAL, _STRING = 0, 1, 2
 # Name, type, and GDAL's code for what the column means.

@@ -13,11 +13,11 @@ import rasterio.shutil
 from rasterio.enums import Resampling
 from rasterio.io import MemoryFile
 
+from segment.base.settings import Settings
+from segment.base.window import Window
 from segment.errors import UsageError
 from segment.raster.access import GDAL_ERRORS, Handles, environment, root_cause
 from segment.raster.grid import Grid
-from segment.settings import Settings
-from segment.window import Window
 
 BLOCK = 512
 _SMALLEST_OVERVIEW = 256

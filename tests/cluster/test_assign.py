@@ -3,7 +3,7 @@ import pytest
 
 from segment.cluster import Assigner, assign
 from segment.cluster.assign import TREE_RUN
-from segment.rule import Rule
+from segment.model.rule import Rule
 from tests import plain
 
 pytestmark = pytest.mark.filterwarnings("error")

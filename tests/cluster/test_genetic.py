@@ -8,9 +8,9 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from segment import indices
+from segment.base.methods import INDICES
 from segment.cluster import gak, gaps, genetic, partitions
 from segment.indices import Points, best_key, score
-from segment.methods import INDICES
 from tests import plain
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from segment.base.methods import ALGORITHMS
 from segment.cluster import partitions
 from segment.errors import InputError
 from segment.indices import Points, minkowski
-from segment.methods import ALGORITHMS
 from tests import plain
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -88,7 +88,7 @@ def test_the_default_path_leaves_the_slow_imports_alone():
 import sys, numpy as np
 from segment.cluster import partitions
 from segment.indices import Points, score
-from segment.methods import INDICES
+from segment.base.methods import INDICES
 points = Points(np.random.default_rng(0).random((900, 3)))
 labels = partitions(points, [3], "gak", seed=0)[3].labels
 [score(index, points, labels) for index in INDICES]

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from segment import indices
+from segment.base.methods import INDICES
 from segment.errors import InputError
 from segment.indices import Points, best_key, score
-from segment.methods import INDICES
 from tests import plain
 
 pytestmark = pytest.mark.filterwarnings("error")

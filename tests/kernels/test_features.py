@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from segment.base.window import Window
 from segment.cluster import partitions
+from segment.features.chain import FeatureMaker
 from segment.indices import Points, score
-from segment.model import Transform
-from segment.pipeline.features import FeatureMaker
-from segment.window import Window
+from segment.model.model import Transform
 from tests import plain
 
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from segment.indices.tree import Tree
 from segment.kernels.tree import LEAF, two_nearest
+from segment.points.kdtree import Tree
 from tests import plain
 
 

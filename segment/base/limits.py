@@ -1,0 +1,11 @@
+"""The limits past which input is refused. docs/inputs.md lists them."""
+
+MAX_K = 255  # Labels are bytes, and 0 is nodata.
+MAX_BANDS = 2048
+MAX_PIXELS = 30_000_000_000
+MAX_SIDE = 2_000_000
+MAX_SAMPLE_VALUES = 20_000_000  # pixels times bands
+MAX_SEED = 2**32 - 1
+MAX_SIEVE = 10_000
+MAX_POLYGONS = 1_000_000
+MAX_THREADS = 1024

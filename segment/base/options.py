@@ -1,0 +1,118 @@
+"""Every option and its default, in one record for each part of a run.
+
+Fields are spelled like the Python keywords. `parsing` makes these records from what people type. Neither module
+imports anything heavy, because `--help` loads them.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from segment.base.methods import ALGORITHMS, AlgorithmName, IndexName, StepName
+
+if TYPE_CHECKING:
+    import numpy as np
+    import shapely
+    import xarray
+
+Mask: TypeAlias = "str | np.ndarray | xarray.DataArray | shapely.Geometry"
+
+OUTPUT_FOLDER = "outputs"  # of the command; Python writes nothing unless it is given a folder
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What counts as data."""
+
+    bands: tuple[str, ...] = ()
+    nodata: float | Literal["none"] | None = None
+    mask: Mask | None = None
+    keep_clouds: bool = False
+    resolution: float | None = None
+    stack: bool | None = None
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """How a model is fitted."""
+
+    index: IndexName = "sym"
+    algorithm: AlgorithmName = "gak"
+    k: tuple[int, int] = (2, 12)
+    sample: int | Literal["all"] | None = None
+    seed: int = 0
+    paper: bool = False
+    without: tuple[StepName, ...] = ()
+    per_scene: bool = False
+
+    @property
+    def ks(self) -> range:
+        """Each K to search."""
+        least, most = self.k
+        return range(least, most + 1)
+
+    @property
+    def algorithms(self) -> list[str]:
+        """Each algorithm to try."""
+        if self.algorithm == "auto":
+            return list(ALGORITHMS)
+        return [self.algorithm]
+
+
+@dataclass(frozen=True)
+class FinishOptions:
+    """What is made from the labels, and in which form."""
+
+    sieve: int = 0
+    confidence: bool = False
+    polygons: bool = False
+    cog: bool = False
+    co: tuple[tuple[str, str], ...] = ()
+    labels_only: bool = False
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """Where and how the work is done. None of these changes a label."""
+
+    output: str | None = None
+    overwrite: bool = False
+    threads: int | None = None
+    scheduler: str | None = None
+
+    @property
+    def cores(self) -> int:
+        """The threads to use: those asked for, or one for each core that this process may run on."""
+        if self.threads:
+            return self.threads
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Options:
+    """All the options of a run. A step receives only its own part."""
+
+    read: ReadOptions = field(default_factory=ReadOptions)
+    fit: FitOptions = field(default_factory=FitOptions)
+    finish: FinishOptions = field(default_factory=FinishOptions)
+    run: RunOptions = field(default_factory=RunOptions)
+
+    def changed(self) -> dict[str, object]:
+        """The options that shape the outputs and differ from their defaults, in the order of their fields."""
+        return changed(self.read) | changed(self.fit) | changed(self.finish)
+
+
+def changed(record: ReadOptions | FitOptions | FinishOptions) -> dict[str, object]:
+    """The fields of a record that differ from their defaults."""
+    found = {}
+    for option in fields(record):
+        value = getattr(record, option.name)
+        # A mask may be an array, which has no single answer to `!=`.
+        differs = value is not None if option.default is None else value != option.default
+        if differs:
+            found[option.name] = value
+    return found

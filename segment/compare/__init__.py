@@ -1,0 +1,1 @@
+"""Comparing a map with a reference."""

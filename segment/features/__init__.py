@@ -1,0 +1,1 @@
+"""From band values to the features that are clustered."""

@@ -1,0 +1,1 @@
+"""The model: what a fit produces, an edit changes, and labelling needs."""

@@ -1,0 +1,66 @@
+"""What the rest of the package knows of a scene. Anything with these members can be fitted and labelled."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from segment.base.bands import BandSet
+from segment.base.window import Window
+from segment.errors import EmptySceneError
+from segment.raster.grid import Grid
+
+# Every window starts on this lattice, whatever the file's layout, so whatever depends on it is the same in all.
+LATTICE = (64, 256)
+MANY_BANDS = 32  # Above this, a scene is costly enough to read that we look at less of it.
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """One window of a scene."""
+
+    values: np.ndarray  # (bands, rows, columns), as stored: without scale and offset
+    valid: np.ndarray  # (rows, columns)
+    cloudy: int = 0  # how many pixels a QA layer ruled out as cloud or shadow
+    partial: int = 0  # how many have values in some bands only
+
+
+@dataclass(frozen=True, eq=False)
+class SceneInfo:
+    """All that can be said of a scene without reading it. A scene that wraps another replaces what it changes."""
+
+    name: str
+    grid: Grid
+    extent: Window  # the part of the grid outside which nothing is valid; it starts on the lattice
+    band_set: BandSet
+    dtype: np.dtype  # of `Pixels.values`
+    scales: np.ndarray  # (bands,); a band's true value is the stored one times its scale, plus its offset
+    offsets: np.ndarray
+    block_shape: tuple[int, int]  # the smallest window that is cheap to read, in whole lattice cells
+    masked: bool = False  # whether the user's mask rules pixels out
+    notes: tuple[str, ...] = ()  # what was decided while opening it
+
+    @property
+    def band_count(self) -> int:
+        return len(self.band_set.bands)
+
+
+class Scene(Protocol):
+    """Bands on one grid, read a window at a time."""
+
+    @property
+    def info(self) -> SceneInfo: ...
+
+    def read(self, window: Window, out: np.ndarray | None = None) -> Pixels:
+        """Read a window of the extent, from any thread. The values go into `out` if it is given."""
+        ...
+
+
+def empty_scene_error(info: SceneInfo, cloudy: bool = False) -> EmptySceneError:
+    """The error for a scene without a valid pixel, with its likeliest cause."""
+    problem = f"{info.name} has no valid pixel"
+    if cloudy:
+        return EmptySceneError(f"{problem} that is clear of cloud. Give `keep_clouds=True` to map it.")
+    if info.masked:
+        return EmptySceneError(f"{problem} inside the mask. Check that the two overlap.")
+    return EmptySceneError(f"{problem}: all of it is nodata. If that is wrong, give `nodata='none'`.")
