@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from segment.errors import InputError
-from segment.points.points import lengths
+from segment.points.distances import lengths
 
 MOST_NODES = 4_000_000
 GENTLE_SLOPE = 0.05  # of the seed's measure

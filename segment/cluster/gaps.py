@@ -13,7 +13,8 @@ from segment.cluster.linkage import cut
 from segment.cluster.lloyd import unseeded, whole_cloud
 from segment.kernels.tree import two_nearest
 from segment.model.rule import Rule
-from segment.points.points import Points, cluster_means, lengths
+from segment.points.distances import lengths
+from segment.points.points import Points, cluster_means
 
 MOST_REFERENCE_POINTS = 4096
 PAPER_KMEANS_STEPS = 5

@@ -7,7 +7,8 @@ from numpy.random import Generator
 
 from segment.cluster.assign import Frame
 from segment.kernels.centres import blocked, folded, lloyd, padded, seed_centres
-from segment.points.points import Points, lengths
+from segment.points.distances import lengths
+from segment.points.points import Points
 
 SEEDING_TRIALS = 2
 MOST_STEPS = 300

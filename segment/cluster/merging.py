@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from segment.cluster.density import Grid
-from segment.points.points import squared_distances
+from segment.points.distances import squared_distances
 
 # The paper gives no values. These are fitted to its tables.
 BETA = 0.3  # the weight of a difference in density

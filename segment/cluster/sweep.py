@@ -9,8 +9,8 @@ import numpy as np
 from segment.base.methods import ALGORITHMS
 from segment.cluster.partition import Partition, partition_by
 from segment.errors import InputError
-from segment.indices import Points
 from segment.model.rule import Rule
+from segment.points.points import Points
 
 
 def partitions(

@@ -21,7 +21,8 @@ from segment.fit.separability import has_edges, has_valley, separability
 from segment.indices import hcvi_coverage
 from segment.model.model import Candidate, Model
 from segment.model.storage import READING_OPTIONS
-from segment.points.points import Points, lengths
+from segment.points.distances import lengths
+from segment.points.points import Points
 from segment.scenes.sampling import Sample
 
 SYM_BLOCK, _MOST_BLOCKS = 1000, 100

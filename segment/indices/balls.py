@@ -3,7 +3,8 @@
 import numpy as np
 
 from segment.kernels.balls import FEWEST_POINTS, extreme_gaps, split_balls
-from segment.points.points import Points, cluster_means, lengths
+from segment.points.distances import lengths
+from segment.points.points import Points, cluster_means
 
 TOLERANCE = 0.05  # of the points' mean distance from their mean
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from segment.kernels.blocks import block_asymmetries
 from segment.kernels.tree import symmetry_ratios, two_nearest
-from segment.points.points import Points, lengths, squared_distances
+from segment.points.distances import lengths, squared_distances
+from segment.points.points import Points
 
 EPSILON = np.finfo(np.float64).eps
 TABLE_CELLS = 1 << 16

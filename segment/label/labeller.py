@@ -13,7 +13,7 @@ from segment.features.chain import FeatureMaker
 from segment.kernels.tally import add_moments, count_rows
 from segment.label.preview import Preview, Reduction
 from segment.model.model import Model
-from segment.points.points import squared_distances
+from segment.points.distances import squared_distances
 from segment.runs.result import NO_CONFIDENCE
 from segment.scenes.scene import Pixels, Scene
 from segment.scenes.walk import walk

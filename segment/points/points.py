@@ -86,17 +86,3 @@ def _turned(points: Points) -> np.ndarray:
 def cluster_means(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """(clusters, features), for labels from 0 with none missing."""
     return np.stack([np.bincount(labels, feature) for feature in X.T], axis=1) / np.bincount(labels)[:, None]
-
-
-def lengths(vectors: np.ndarray) -> np.ndarray:
-    """Euclidean norms along the last axis."""
-    return np.sqrt(np.einsum("...f,...f->...", vectors, vectors))
-
-
-def squared_distances(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(len(rows), len(columns)). It is fastest with the longer list as the columns."""
-    squares = np.zeros((len(rows), len(columns)))
-    for row_values, column_values in zip(rows.T, np.ascontiguousarray(columns.T), strict=True):
-        gaps = row_values[:, None] - column_values
-        squares += np.square(gaps, out=gaps)
-    return squares

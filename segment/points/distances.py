@@ -1,0 +1,21 @@
+"""Euclidean lengths and distances."""
+
+import numpy as np
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Return the Euclidean norms along the last axis."""
+    return np.sqrt(np.einsum("...f,...f->...", vectors, vectors))
+
+
+def squared_distances(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return the squared distance between each pair of points from two lists, as (len(rows), len(columns)).
+
+    It is fastest with the longer list as the columns.
+    """
+    squares = np.zeros((len(rows), len(columns)))
+    column_features = np.ascontiguousarray(columns.T)
+    for row_values, column_values in zip(rows.T, column_features, strict=True):
+        differences = row_values[:, None] - column_values
+        squares += np.square(differences, out=differences)
+    return squares
