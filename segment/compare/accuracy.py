@@ -16,7 +16,7 @@ from segment.errors import InputError
 from segment.indices import minkowski_from_counts
 from segment.inputs.describe import file_layers
 from segment.raster.access import Handles, environment
-from segment.raster.sidecars import read_class_names
+from segment.raster.attributes import read_class_names
 from segment.scenes.masks import Overlaid, Shapes, is_vector
 
 MAX_CLASSES = 1024

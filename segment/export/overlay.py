@@ -9,7 +9,7 @@ from PIL import Image
 
 from segment.label.preview import Preview
 from segment.raster.grid import Grid
-from segment.raster.sidecars import write_placement
+from segment.raster.placement import write_placement
 
 _OPACITY = 0.5
 _BOUNDARY_SHADE = 0.7

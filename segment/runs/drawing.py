@@ -19,7 +19,8 @@ from segment.label.preview import Preview
 from segment.label.summary import ClassSummary
 from segment.model.model import Model
 from segment.raster import writing
-from segment.raster.sidecars import Footprint, write_attribute_table
+from segment.raster.attributes import write_attribute_table
+from segment.raster.footprints import Footprint
 from segment.runs.result import NO_CONFIDENCE, POOR_FIT
 from segment.scenes.scene import Scene, empty_scene_error
 from segment.scenes.walk import regroup

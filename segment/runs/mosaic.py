@@ -16,7 +16,8 @@ from segment.export.tables import class_table
 from segment.inputs.grouping import Source
 from segment.label.summary import ClassSummary
 from segment.model.model import Model
-from segment.raster.sidecars import Footprint, any_overlap, by_crs, write_mosaic
+from segment.raster.footprints import Footprint, any_overlap, by_crs
+from segment.raster.vrt import write_mosaic
 from segment.runs.drawing import Drawing
 from segment.runs.request import Request
 from segment.runs.result import Result

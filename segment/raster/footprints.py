@@ -1,0 +1,137 @@
+"""Where the tiles of a batch lie: which of them one mosaic can hold, and whether any cover the same ground."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from rasterio.crs import CRS
+from rasterio.transform import Affine
+from rasterio.warp import transform_bounds
+
+from segment.raster.access import GDAL_ERRORS
+from segment.raster.grid import Grid, overlaps
+
+_HEADING_DECIMALS = 7  # of a radian; axes that agree this far point the same way
+
+
+class Footprint(NamedTuple):
+    """As much of a tile's grid as a mosaic needs. Progress files store it as a list of these plain values."""
+
+    height: int
+    width: int
+    transform: tuple[float, ...]
+    crs: str  # as WKT, or empty
+
+    @classmethod
+    def of(cls, grid: Grid) -> "Footprint | None":
+        """The footprint of a grid, or None if it has no transform."""
+        if not grid.transform:
+            return None
+        return cls(
+            height=grid.height,
+            width=grid.width,
+            transform=grid.transform[:6],
+            crs=grid.crs.wkt if grid.crs else "",
+        )
+
+    @property
+    def grid(self) -> Grid:
+        """The tile's grid, without its CRS, which is slow to parse."""
+        return Grid(self.height, self.width, Affine(*self.transform))
+
+
+PlacedTile: TypeAlias = tuple[str, Footprint]  # the path of a tile's labels, and where they lie
+
+
+def by_crs(tiles: Iterable[PlacedTile]) -> dict[str, list[PlacedTile]]:
+    """Group tiles that one mosaic can hold: the same CRS, and axes that point the same way.
+
+    Each group is named after its CRS, as in `EPSG32633`.
+    """
+    codes = {"": "no_crs"}
+    groups = defaultdict(list)
+    for path, footprint in tiles:
+        if footprint.crs not in codes:
+            codes[footprint.crs] = _authority_code(footprint.crs) or f"crs{len(codes)}"
+        code = codes[footprint.crs]
+        groups[code, _headings(footprint)].append((path, footprint))
+
+    named: dict[str, list[PlacedTile]] = {}
+    for number, ((code, _), group) in enumerate(groups.items(), start=1):
+        if code in named:
+            named[f"{code}_{number}"] = group
+        else:
+            named[code] = group
+    return named
+
+
+def _authority_code(wkt: str) -> str | None:
+    authority = CRS.from_wkt(wkt).to_authority()
+    if authority is None:
+        return None
+    return "".join(authority)
+
+
+def _headings(footprint: Footprint) -> tuple[float, float]:
+    """The directions in which a tile's rows and columns run."""
+    a, b, _, d, e, _ = footprint.transform
+    # Adding zero turns -0.0 into 0.0, which atan2 would tell apart.
+    across = math.atan2(d + 0.0, a)
+    down = math.atan2(e, b + 0.0)
+    return round(across, _HEADING_DECIMALS), round(down, _HEADING_DECIMALS)
+
+
+def pixel_boxes(tiles: Sequence[PlacedTile], frame: Footprint) -> np.ndarray:
+    """(tiles, 4): the left, top, right and bottom of each tile, in the pixels of `frame`."""
+    to_pixels = ~frame.grid.affine
+    boxes = np.empty((len(tiles), 4))
+    for index, (_, footprint) in enumerate(tiles):
+        transform = to_pixels @ footprint.grid.affine
+        boxes[index] = Grid(footprint.height, footprint.width, transform).bounds
+    return boxes
+
+
+def any_overlap(groups: Sequence[Sequence[PlacedTile]]) -> bool:
+    """Whether two tiles, in the groups that `by_crs` made, cover the same ground."""
+    if any(_overlap_within(group) for group in groups):
+        return True
+    return len(groups) > 1 and _overlap_between(groups)
+
+
+def _overlap_within(group: Sequence[PlacedTile]) -> bool:
+    _, first = group[0]
+    boxes = pixel_boxes(group, first)
+    return any(len(met) > 0 for _, met, _ in overlaps(boxes))
+
+
+def _overlap_between(groups: Sequence[Sequence[PlacedTile]]) -> bool:
+    """Whether tiles of different groups overlap. It compares boxes in degrees, and errs towards yes."""
+    footprints = []
+    group_numbers = []
+    for number, group in enumerate(groups):
+        for _, footprint in group:
+            if footprint.crs:
+                footprints.append(footprint)
+                group_numbers.append(number)
+    if not footprints:
+        return False
+
+    try:
+        boxes = np.array([_box_in_degrees(footprint) for footprint in footprints])
+    except GDAL_ERRORS:
+        return True
+    group_of = np.array(group_numbers)
+    for tile, met, _ in overlaps(boxes):
+        in_other_group = group_of[met] != group_of[tile]
+        if in_other_group.any():
+            return True
+    return False
+
+
+def _box_in_degrees(footprint: Footprint) -> tuple[float, float, float, float]:
+    west, south, east, north = transform_bounds(footprint.crs, "EPSG:4326", *footprint.grid.bounds)
+    if west > east:  # It crosses the antimeridian.
+        return -180, south, 180, north
+    return west, south, east, north
