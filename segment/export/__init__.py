@@ -1,1 +1,1 @@
-"""Pictures, tables, the report and polygons. Nothing here clusters."""
+"""What is made from finished labels: pictures, tables, polygons and pages."""

@@ -4,30 +4,64 @@ import csv
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 from segment.label.summary import ClassSummary
 
+AddClasses: TypeAlias = Callable[[str, Sequence[ClassSummary]], None]  # takes a scene's name, and its classes
 
-def _text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_AREA_DECIMALS = 6
+_PERCENT_DECIMALS = 4
 
 
 @contextmanager
-def class_table(
-    path: Path, bands: Sequence[str], by_tile: bool
-) -> Iterator[Callable[[str, Sequence[ClassSummary]], None]]:
-    """Yield a function that adds the classes of one scene."""
+def class_table(path: Path, bands: Sequence[str], by_tile: bool) -> Iterator[AddClasses]:
+    """Create a CSV file of classes, and yield a function that adds those of one scene.
+
+    With `by_tile`, a first column holds the name of each row's scene.
+    """
 
     def add(tile: str, classes: Sequence[ClassSummary]) -> None:
         total = sum(entry.pixels for entry in classes)
         for entry in classes:
-            counts = [entry.pixels, entry.area_ha and round(entry.area_ha, 6), round(100 * entry.pixels / total, 4)]
-            means = [f"{mean:.9g}" for mean in entry.mean] if entry.mean else [""] * len(bands)
-            writer.writerow([_text(tile)] * by_tile + [entry.value, _text(entry.name), entry.color, *counts, *means])
+            row = _row(entry, total, len(bands))
+            if by_tile:
+                row.insert(0, _as_text(tile))
+            writer.writerow(row)
 
+    means = [f"mean_{band}" for band in bands]
+    header = ["value", "name", "color", "pixels", "area_ha", "percent", *means, "suggested"]
+    if by_tile:
+        header.insert(0, "tile")
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        columns = ["value", "name", "color", "pixels", "area_ha", "percent", *(f"mean_{band}" for band in bands)]
-        writer.writerow(["tile"] * by_tile + columns)
+        writer.writerow(header)
         yield add
+
+
+def _row(entry: ClassSummary, total_pixels: int, band_count: int) -> list[object]:
+    hectares = None
+    if entry.area_ha is not None:
+        hectares = round(entry.area_ha, _AREA_DECIMALS)
+    percent = round(100 * entry.pixels / total_pixels, _PERCENT_DECIMALS)
+    means = [""] * band_count
+    if entry.mean:
+        means = [f"{mean:.9g}" for mean in entry.mean]
+    return [
+        entry.value,
+        _as_text(entry.name),
+        entry.color,
+        entry.pixels,
+        hectares,
+        percent,
+        *means,
+        "true" if entry.suggested else "false",
+    ]
+
+
+def _as_text(cell: str) -> str:
+    """Quote a cell that starts like a formula, which a spreadsheet would run."""
+    if cell.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell

@@ -1,52 +1,89 @@
-"""Phrases that the terminal, the figures and the report share."""
+"""Phrases that the terminal, the figures and the report share. Every run loads them, so they import nothing heavy."""
 
 from collections.abc import Sequence
 
 from segment.base.methods import ALGORITHMS, INDICES
 from segment.label.summary import ClassSummary
-from segment.model.model import Evidence, Model
+from segment.model.model import Model
+
+_RUNNERS_UP = 3
+_LEAST_K = 2
 
 
 def area(entry: ClassSummary) -> str:
-    if entry.area_ha is None:
+    """A class's area in hectares, or in pixels where the scene has no ground units."""
+    hectares = entry.area_ha
+    if hectares is None:
         return f"{entry.pixels:,} px"
-    return f"{entry.area_ha:,.{0 if entry.area_ha >= 100 else 1 if entry.area_ha >= 1 else 4}f} ha"
+    if hectares >= 100:
+        return f"{hectares:,.0f} ha"
+    if hectares >= 1:
+        return f"{hectares:.1f} ha"
+    return f"{hectares:.4f} ha"
 
 
 def share(entry: ClassSummary, classes: Sequence[ClassSummary]) -> str:
-    return f"{entry.pixels / sum(other.pixels for other in classes):.1%}"
+    """A class's percentage of the labelled pixels."""
+    total = sum(other.pixels for other in classes)
+    return f"{entry.pixels / total:.1%}"
 
 
 def runners_up(model: Model) -> list[int]:
-    return [k for k in model.evidence.ranking if k != model.chosen][:3]
-
-
-def _behind(evidence: Evidence, k: int) -> float:
-    low, high = sorted(evidence.scores[evidence.index][own] or 0.0 for own in (k, evidence.ranking[0]))
-    return 1 - low / high if high else 0.0
+    """The best few values of K, other than the one in use."""
+    others = [k for k in model.evidence.ranking if k != model.chosen]
+    return others[:_RUNNERS_UP]
 
 
 def choice(model: Model) -> list[str]:
-    """Sentences on how K was chosen, and on how far to trust it."""
-    evidence, searched = model.evidence, sorted(model.candidates)
-    title, best = INDICES[evidence.index].title, evidence.ranking[0]
-    if len(searched) == 1:
-        lines = [f"K = {model.chosen}, the only K searched."]
+    """Sentences on how K was chosen, and on how far to trust it. They name options as keywords."""
+    if len(model.candidates) == 1:
+        sentences = [f"K = {model.chosen}, the only K searched."]
     else:
-        verdict = f"{title} chose K = {best} from {searched[0]}-{searched[-1]}"
-        verdict += f", and it wins {evidence.wins[best]:.0%} of resamples."
-        lines = [verdict if best == model.chosen else f"K = {model.chosen}, as asked. {verdict}"]
-        if others := [
-            f"K = {k} ({_behind(evidence, k):.0%} behind, wins {evidence.wins[k]:.0%})" for k in evidence.ranking[1:4]
-        ]:
-            lines.append(f"Runners-up: {', '.join(others)}.")
-        if best in (searched[0], searched[-1]):
-            beyond = "so a wider -k may score better" if best > 2 else f"and -k 3-{searched[-1]} gives a finer map"
-            lines.append(f"The best K lies at the end of the range, {beyond}.")
-    if len({candidate.algorithm for candidate in model.candidates.values()}) > 1:
-        lines.append(f"At this K the best partition is that of {ALGORITHMS[model.candidate.algorithm].title}.")
+        sentences = _search_sentences(model)
+
+    algorithms = {candidate.algorithm for candidate in model.candidates.values()}
+    if len(algorithms) > 1:
+        winner = ALGORITHMS[model.candidate.algorithm]
+        sentences.append(f"At this K the best partition is that of {winner.title}.")
     if model.k != model.chosen:
-        lines.append(f"Its {model.chosen} clusters are merged into {model.k} classes.")
-    if not evidence.clear:
-        lines.append("The scene has no clear classes: the map cuts a continuum, and another K would do as well.")
-    return lines
+        sentences.append(f"Its {model.chosen} clusters are merged into {model.k} classes.")
+    if not model.evidence.clear:
+        sentences.append("The scene has no clear classes: the map cuts a continuum, and another K would do as well.")
+    return sentences
+
+
+def _search_sentences(model: Model) -> list[str]:
+    """What the search over several values of K found."""
+    evidence = model.evidence
+    index = INDICES[evidence.index]
+    best, *others = evidence.ranking
+    least = min(model.candidates)
+    most = max(model.candidates)
+
+    wins = evidence.wins[best]
+    verdict = f"{index.title} chose K = {best} from {least}-{most}, and it wins {wins:.0%} of resamples."
+    if best != model.chosen:
+        verdict = f"K = {model.chosen}, as asked. {verdict}"
+    sentences = [verdict]
+
+    if others:
+        standings = [_standing(model, k, best) for k in others[:_RUNNERS_UP]]
+        sentences.append(f"Runners-up: {', '.join(standings)}.")
+    if best in (least, most):
+        if best > _LEAST_K:
+            advice = "so a wider `k` may score better"
+        else:
+            advice = f"and `k='{_LEAST_K + 1}-{most}'` gives a finer map"
+        sentences.append(f"The best K lies at the end of the range, {advice}.")
+    return sentences
+
+
+def _standing(model: Model, k: int, best: int) -> str:
+    """How far a runner-up is behind the best K, and how often it wins."""
+    evidence = model.evidence
+    curve = evidence.scores[evidence.index]
+    low, high = sorted([curve[k] or 0.0, curve[best] or 0.0])
+    behind = 0.0
+    if high:
+        behind = 1 - low / high
+    return f"K = {k} ({behind:.0%} behind, wins {evidence.wins[k]:.0%})"

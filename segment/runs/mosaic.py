@@ -114,13 +114,21 @@ class Mosaic:
         return self._stage, {"outputs": outputs, "notes": notes, "overlap": overlap}
 
     def _write_report(self, path: Path, notes: list[str], totals: bool) -> None:
-        from segment.export import figures, report
+        from segment.export import index_figure, report
 
         name, indices = f"A batch of {len(self._sources):,} tiles", self._stage / "indices.png"
-        figures.draw_indices(indices, name.lower(), self._model)
+        index_figure.draw_indices(indices, name.lower(), self._model)
         classes, provenance = list(self.classes()), self._request.provenance()
         report.write_report(
-            path, name, self._model, classes, list(self._examples()), notes, provenance, indices, totals
+            path,
+            name=name,
+            model=self._model,
+            classes=classes,
+            views=list(self._examples()),
+            notes=notes,
+            provenance=provenance,
+            indices=indices,
+            totals=totals,
         )
         indices.unlink()
 

@@ -1,14 +1,9 @@
 """What a run gives back."""
 
-import base64
-import html
-import io
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
-
-import numpy as np
 
 from segment.errors import InputError
 from segment.label.summary import ClassSummary
@@ -82,22 +77,9 @@ class Result:
         """The map and its class table, for a notebook."""
         if self.model is None:
             return None
-        from PIL import Image
+        from segment.export.notebook import result_html
 
-        labels = np.asarray(self.labels)
-        step, picture = -(-max(labels.shape) // 640), io.BytesIO()
-        Image.fromarray(self.model.palette[labels[::step, ::step]]).save(picture, "PNG")
-        rows = "".join(
-            f'<tr><td style="background:{entry.color}"></td><td>{entry.value}</td><td>{html.escape(entry.name)}</td>'
-            f"<td>{entry.pixels:,}</td><td>{'' if entry.area_ha is None else f'{entry.area_ha:,.1f}'}</td></tr>"
-            for entry in self.classes
-        )
-        return (
-            '<div style="display:flex;gap:1em;align-items:start;flex-wrap:wrap">'
-            f'<img alt="Map of {html.escape(self.scene)}" style="width:420px;image-rendering:pixelated" '
-            f'src="data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}">'
-            f"<table><tr><th></th><th>Class</th><th>Name</th><th>Pixels</th><th>Hectares</th></tr>{rows}</table></div>"
-        )
+        return result_html(self.scene, self.labels, self.model, self.classes)
 
 
 @dataclass(frozen=True)

@@ -105,23 +105,32 @@ def stage_scene(source: Any, request: Request, staging: Path, effort: Workers) -
 def _draw_evidence(drawing: "Drawing", paths: dict[str, Path]) -> None:
     """This figure needs no labels, so it and matplotlib's import need not wait for them."""
     if "indices" in paths:
-        from segment.export import figures
+        from segment.export import index_figure
 
-        figures.draw_indices(paths["indices"], drawing.scene.name, drawing.model)
+        index_figure.draw_indices(paths["indices"], drawing.scene.name, drawing.model)
 
 
 def _write_documents(drawing: "Drawing", paths: dict[str, Path], notes: list[str], request: Request) -> None:
     if drawing.preview is None:
         return
-    from segment.export import figures, report, tables
+    from segment.export import map_figure, report, tables
 
     drawing.effort.progress("Drawing", 0, 1)
     name, model, classes = drawing.scene.name, drawing.model, drawing.classes()
-    figures.draw_map(paths["map"], name, model, classes, drawing.preview, drawing.scene.grid)
+    map_figure.draw_map(paths["map"], name, model, classes, drawing.preview, drawing.scene.grid)
     with tables.class_table(paths["classes"], model.band_names, by_tile=False) as add:
         add(name, classes)
     views = [drawing.view("The scene on the left, its classes on the right")]
-    report.write_report(paths["report"], name, model, classes, views, notes, request.provenance(), paths["indices"])
+    report.write_report(
+        paths["report"],
+        name=name,
+        model=model,
+        classes=classes,
+        views=views,
+        notes=notes,
+        provenance=request.provenance(),
+        indices=paths["indices"],
+    )
 
 
 @contextmanager

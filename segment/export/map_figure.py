@@ -1,0 +1,244 @@
+"""The figure of a map: the scene beside its classes, with a scale bar and a legend."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D
+from PIL import Image
+
+from segment.export import figure_style as style
+from segment.export import wording
+from segment.label.preview import Preview
+from segment.label.summary import ClassSummary
+from segment.model.model import Model
+from segment.raster.grid import Grid
+
+# Places and lengths are in pixels, from the top left of the page.
+_MARGIN = 30
+_TITLE_Y = 36
+
+_PANEL_TOP = 100
+_PANEL_SIDE = 680  # the longer one
+_HEADING_ABOVE_PANEL = 18
+
+_SCALE_BELOW_PANEL = 30
+_SCALE_TICK_ABOVE = 6
+_SCALE_LINE_BELOW = 4
+_SCALE_TEXT_GAP = 10
+_SCALE_SHARE = 0.25  # The bar is at most this share of a panel's longer side.
+
+_LEGEND_BELOW_PANEL = 70
+_LEGEND_COLUMN = 470  # the least width of one
+_LEGEND_ROW = 30
+_LEGEND_INDENT = 34  # of the name, after the swatch
+_LEGEND_PADDING = 70  # the part of a column that holds no text
+_LETTER_WIDTH = 7.8  # on average, in the legend's type
+_SWATCH_WIDTH = 26
+_SWATCH_HEIGHT = 20
+
+# Outlines are in points.
+_PANEL_OUTLINE = 0.6
+_SWATCH_OUTLINE = 0.5
+
+_BAND_LETTERS = 20
+_METRES_PER_KILOMETRE = 1000
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The sizes that follow from the shape of the ground and the number of classes."""
+
+    ground_width: float  # in metres, where the grid has ground units
+    ground_height: float
+    class_count: int
+
+    @property
+    def ground_side(self) -> float:
+        return max(self.ground_width, self.ground_height)
+
+    def on_page(self, ground_length: float) -> float:
+        return ground_length * _PANEL_SIDE / self.ground_side
+
+    @property
+    def panel_width(self) -> int:
+        return max(round(self.on_page(self.ground_width)), 1)
+
+    @property
+    def panel_height(self) -> int:
+        return max(round(self.on_page(self.ground_height)), 1)
+
+    @property
+    def panel_bottom(self) -> int:
+        return _PANEL_TOP + self.panel_height
+
+    @property
+    def panel_step(self) -> int:
+        """From the left of one panel to that of the next. A narrow panel still has room for a legend below it."""
+        return max(self.panel_width, _LEGEND_COLUMN) + _MARGIN
+
+    @property
+    def legend_top(self) -> int:
+        return self.panel_bottom + _LEGEND_BELOW_PANEL
+
+    @property
+    def legend_columns(self) -> int:
+        return (self.width - _MARGIN) // _LEGEND_COLUMN
+
+    @property
+    def legend_rows(self) -> int:
+        return math.ceil(self.class_count / self.legend_columns)
+
+    @property
+    def legend_step(self) -> int:
+        """From the left of one column of the legend to that of the next."""
+        return (self.width - _MARGIN) // self.legend_columns
+
+    @property
+    def width(self) -> int:
+        return _MARGIN + 2 * self.panel_step
+
+    @property
+    def height(self) -> int:
+        return self.legend_top + self.legend_rows * _LEGEND_ROW + _MARGIN // 2
+
+
+class _Page:
+    """A figure that is drawn on in pixels from its top left."""
+
+    def __init__(self, figure: Figure, layout: _Layout) -> None:
+        self.layout = layout
+        self._figure = figure
+        self._from_top_left = Affine2D().scale(1, -1).translate(0, layout.height)
+
+    def text(self, x: float, y: float, words: str, size: float = style.TEXT_SIZE) -> Text:
+        return self._figure.text(x, y, words, transform=self._from_top_left, va="center", size=size)
+
+    def box(self, left: float, top: float, width: float, height: float, *, outline: float, fill: str) -> None:
+        rectangle = Rectangle(
+            (left, top),
+            width,
+            height,
+            transform=self._from_top_left,
+            facecolor=fill,
+            edgecolor=style.FAINT,
+            linewidth=outline,
+        )
+        self._figure.add_artist(rectangle)
+
+    def line(self, xs: Sequence[float], ys: Sequence[float]) -> None:
+        self._figure.add_artist(Line2D(xs, ys, transform=self._from_top_left, color=style.INK))
+
+    def picture(self, left: int, top: int, picture: Image.Image) -> None:
+        from_bottom = self.layout.height - top - picture.height
+        self._figure.figimage(np.asarray(picture), left, from_bottom, origin="upper")
+
+
+def draw_map(
+    path: Path,
+    name: str,
+    model: Model,
+    classes: Sequence[ClassSummary],
+    preview: Preview,
+    grid: Grid,
+) -> None:
+    """Write a PNG of the scene beside its classes, in the proportions of the ground."""
+    across, down = grid.pixel_metres() or grid.pixel_size
+    layout = _Layout(
+        ground_width=preview.extent.width * across,
+        ground_height=preview.extent.height * down,
+        class_count=len(classes),
+    )
+    scene_picture = _scene_picture(model, preview, grid, layout)
+    class_picture = _class_picture(model, preview, grid, layout)
+
+    with style.saved_figure(path, layout.width, layout.height) as figure:
+        page = _Page(figure, layout)
+        title = style.shortened(name, style.NAME_LETTERS)
+        page.text(_MARGIN, _TITLE_Y, title, style.TITLE_SIZE).set(weight="bold")
+        _draw_panel(page, _MARGIN, _scene_heading(model, preview), scene_picture)
+        _draw_panel(page, _MARGIN + layout.panel_step, f"{model.k} classes", class_picture)
+        if grid.measurable:
+            _draw_scale_bar(page)
+        _draw_legend(page, classes)
+
+
+def _scene_heading(model: Model, preview: Preview) -> str:
+    shown = dict.fromkeys(preview.bands)  # A band may fill more than one channel.
+    names = [style.shortened(model.band_names[band], _BAND_LETTERS) for band in shown]
+    return f"Scene ({', '.join(names)})"
+
+
+def _scene_picture(model: Model, preview: Preview, grid: Grid, layout: _Layout) -> Image.Image:
+    alpha = model.palette[preview.labels, 3]
+    picture = _north_up(np.dstack([preview.rgb, alpha]), grid)
+    resampling = Image.Resampling.NEAREST
+    if layout.panel_width < picture.width:
+        resampling = Image.Resampling.BILINEAR
+    return picture.resize((layout.panel_width, layout.panel_height), resampling)
+
+
+def _class_picture(model: Model, preview: Preview, grid: Grid, layout: _Layout) -> Image.Image:
+    picture = _north_up(model.palette.take(preview.labels, axis=0), grid)
+    return picture.resize((layout.panel_width, layout.panel_height), Image.Resampling.NEAREST)
+
+
+def _north_up(pixels: np.ndarray, grid: Grid) -> Image.Image:
+    """A picture of the pixels, turned over if their rows run northwards."""
+    if grid.transform and grid.transform.e > 0:
+        pixels = pixels[::-1]
+    return Image.fromarray(pixels)
+
+
+def _draw_panel(page: _Page, left: int, heading: str, picture: Image.Image) -> None:
+    page.picture(left, _PANEL_TOP, picture)
+    page.box(left, _PANEL_TOP, picture.width, picture.height, outline=_PANEL_OUTLINE, fill="none")
+    page.text(left, _PANEL_TOP - _HEADING_ABOVE_PANEL, heading, style.HEADING_SIZE)
+
+
+def _draw_scale_bar(page: _Page) -> None:
+    layout = page.layout
+    metres = _round_length(layout.ground_side * _SCALE_SHARE)
+    left = _MARGIN
+    right = left + layout.on_page(metres)
+    middle = layout.panel_bottom + _SCALE_BELOW_PANEL
+    top = middle - _SCALE_TICK_ABOVE
+    bottom = middle + _SCALE_LINE_BELOW
+    page.line([left, left, right, right], [top, bottom, bottom, top])
+    page.text(right + _SCALE_TEXT_GAP, middle, _length_in_words(metres))
+
+
+def _round_length(most: float) -> float:
+    """The greatest length of 1, 2 or 5 times a power of ten that is no more than this."""
+    power = 10.0 ** math.floor(math.log10(most))
+    lengths = [power, 2 * power, 5 * power]
+    return max(length for length in lengths if length <= most)
+
+
+def _length_in_words(metres: float) -> str:
+    if metres >= _METRES_PER_KILOMETRE:
+        return f"{metres / _METRES_PER_KILOMETRE:g} km"
+    return f"{metres:g} m"
+
+
+def _draw_legend(page: _Page, classes: Sequence[ClassSummary]) -> None:
+    layout = page.layout
+    letters_per_row = math.floor((layout.legend_step - _LEGEND_PADDING) / _LETTER_WIDTH)
+    for place, entry in enumerate(classes):
+        column, row = divmod(place, layout.legend_rows)
+        left = _MARGIN + column * layout.legend_step
+        right = left + layout.legend_step - _MARGIN
+        middle = layout.legend_top + row * _LEGEND_ROW
+        top = middle - _SWATCH_HEIGHT / 2
+
+        amount = f"{wording.area(entry)} · {wording.share(entry, classes)}"
+        name = style.shortened(f"{entry.value}  {entry.title}", letters_per_row - len(amount))
+        page.box(left, top, _SWATCH_WIDTH, _SWATCH_HEIGHT, outline=_SWATCH_OUTLINE, fill=entry.color)
+        page.text(left + _LEGEND_INDENT, middle, name, style.SMALL_SIZE)
+        page.text(right, middle, amount, style.SMALL_SIZE).set(ha="right", color=style.FAINT)
