@@ -1,5 +1,7 @@
 """Scenes for timing, made on first use. They mirror a real scene with noise added, so they compress like imagery."""
 
+import math
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,47 +14,109 @@ SMALL = SAMPLES / "olinda_landsat7.tif"
 TILE_SIDE = 10980
 STRIPS = {"tiled": False, "blockysize": 1}
 
+BYTE_GAIN = 40  # spreads bytes over the range of scaled reflectance
+MANY_BANDS = 32  # Beyond this, fewer rows are made at a time.
+SENTINEL2_METRES = {
+    **dict.fromkeys(["B02", "B03", "B04", "B08"], 10),
+    **dict.fromkeys(["B05", "B06", "B07", "B8A", "B11", "B12"], 20),
+}
+
+VRT = """\
+<VRTDataset rasterXSize="{width}" rasterYSize="{height}">
+<SRS>{crs}</SRS>
+<GeoTransform>{transform}</GeoTransform>
+{bands}</VRTDataset>
+"""
+VRT_BAND = """\
+<VRTRasterBand dataType="UInt16" band="{band}" blockXSize="512" blockYSize="512">
+{sources}</VRTRasterBand>
+"""
+VRT_SOURCE = """\
+<SimpleSource>
+  <SourceFilename relativeToVRT="1">{name}</SourceFilename>
+  <SourceBand>{band}</SourceBand>
+  <SrcRect xOff="0" yOff="0" xSize="{side}" ySize="{side}"/>
+  <DstRect xOff="{left}" yOff="{top}" xSize="{side}" ySize="{side}"/>
+</SimpleSource>
+"""
+
 
 def mirrored(indices, length):
+    """Fold indices into 0..length - 1, back and forth, so that repeats meet without a seam."""
     folded = indices % (2 * length)
     return np.where(folded < length, folded, 2 * length - 1 - folded)
 
 
+def mixed_band(real, place):
+    """The band at a place among the real ones. A fraction mixes two neighbours."""
+    share = place % 1
+    below = real[math.floor(place)]
+    above = real[math.ceil(place)]
+    return below * (1 - share) + above * share
+
+
+def noisy_strips(pattern, side, dtype, valid_share):
+    """Yield the windows and values of a square that repeats a (bands, rows, columns) pattern, with noise."""
+    band_count, pattern_height, pattern_width = pattern.shape
+    noise = 1 if dtype == "uint8" else 20
+    highest = 255 if dtype == "uint8" else 65535
+    strip_height = 256 if band_count > MANY_BANDS else 512
+    valid_side = side * valid_share**0.5
+    rng = np.random.default_rng(0)
+
+    columns = np.arange(side)
+    for top in range(0, side, strip_height):
+        rows = np.arange(top, min(top + strip_height, side))
+        strip = pattern[:, mirrored(rows, pattern_height)]
+        strip = strip[:, :, mirrored(columns, pattern_width)]
+        strip = strip + rng.integers(-noise, noise, strip.shape, dtype="int32")
+        strip = strip.clip(1, highest)
+        strip[:, rows >= valid_side] = 0
+        strip[:, :, columns >= valid_side] = 0
+        yield Window(0, top, side, len(rows)), strip.astype(dtype)
+
+
 def write(path, side, bands, dtype="uint16", valid_share=1.0, source=SMALL, **layout):
-    """`bands` are places among the source's bands; a fraction mixes two neighbours."""
+    """Write a square scene unless it exists, and return its path.
+
+    `bands` are places among the source's bands, and `layout` overrides the creation options.
+    """
     if path.exists():
         return path
-    path.parent.mkdir(parents=True, exist_ok=True)
     with rasterio.open(source) as dataset:
-        real, crs, transform = dataset.read().astype("float32"), dataset.crs, dataset.transform
-    gain = 40 if real.max() <= 255 and dtype != "uint8" else 1
-    mixed = np.array([real[int(at)] * (1 - at % 1) + real[int(np.ceil(at))] * (at % 1) for at in bands]) * gain
-    mixed, rng, noise = mixed.astype("int32"), np.random.default_rng(0), 1 if dtype == "uint8" else 20
-    profile = {"driver": "GTiff", "width": side, "height": side, "count": len(mixed), "dtype": dtype, "crs": crs}
-    profile |= {"transform": transform, "nodata": None if valid_share == 1 else 0}
-    profile |= {
+        real = dataset.read().astype("float32")
+        placement = {"crs": dataset.crs, "transform": dataset.transform}
+    pattern = np.array([mixed_band(real, place) for place in bands])
+    if real.max() <= 255 and dtype != "uint8":
+        pattern = pattern * BYTE_GAIN
+
+    profile = {
+        "driver": "GTiff",
+        "width": side,
+        "height": side,
+        "count": len(pattern),
+        "dtype": dtype,
+        "nodata": None if valid_share == 1 else 0,
         "tiled": True,
         "blockxsize": 512,
         "blockysize": 512,
         "compress": "deflate",
         "predictor": 2,
         "photometric": "MINISBLACK",
+        "num_threads": 2,
+        **placement,
+        **layout,
     }
-    columns, height = mirrored(np.arange(side), real.shape[2]), 256 if len(mixed) > 32 else 512
-    with rasterio.open(path.with_suffix(".part"), "w", num_threads=2, **profile | layout) as dataset:
-        for top in range(0, side, height):
-            rows = np.arange(top, min(top + height, side))
-            strip = mixed[:, mirrored(rows, real.shape[1])][:, :, columns]
-            strip = (strip + rng.integers(-noise, noise, strip.shape, dtype="int32")).clip(
-                1, 255 if dtype == "uint8" else 65535
-            )
-            if valid_share < 1:
-                strip *= np.maximum(rows[:, None], np.arange(side)) < side * valid_share**0.5
-            dataset.write(strip.astype(dtype), window=Window(0, top, side, len(rows)))
-    return path.with_suffix(".part").rename(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_suffix(".part")
+    with rasterio.open(unfinished, "w", **profile) as dataset:
+        for window, strip in noisy_strips(pattern.astype("int32"), side, dtype, valid_share):
+            dataset.write(strip, window=window)
+    return unfinished.rename(path)
 
 
 def standard(folder):
+    """The three scenes of the main table, by name."""
     return {
         "small": SMALL,
         "medium": write(folder / "medium.tif", 2048, range(6)),
@@ -61,62 +125,55 @@ def standard(folder):
 
 
 def mosaic(tile, across, down):
-    """A VRT that repeats the tile."""
+    """Write a VRT that repeats the tile, and return its path."""
     with rasterio.open(tile) as dataset:
-        side, count, crs, transform = dataset.width, dataset.count, dataset.crs, dataset.transform
-    box = f'xSize="{side}" ySize="{side}"'
-    bands = "".join(
-        f'<VRTRasterBand dataType="UInt16" band="{band}" blockXSize="512" blockYSize="512">'
-        + "".join(
-            f'<SimpleSource><SourceFilename relativeToVRT="1">{tile.name}</SourceFilename>'
-            f"<SourceBand>{band}</SourceBand>"
-            f'<SrcRect xOff="0" yOff="0" {box}/><DstRect xOff="{x * side}" yOff="{y * side}" {box}/></SimpleSource>'
-            for x in range(across)
-            for y in range(down)
-        )
-        + "</VRTRasterBand>"
-        for band in range(1, count + 1)
-    )
+        side = dataset.width
+        band_numbers = dataset.indexes
+        crs = dataset.crs.wkt
+        transform = ",".join(map(str, dataset.transform.to_gdal()))
+
+    bands = ""
+    for band in band_numbers:
+        sources = ""
+        for column, row in product(range(across), range(down)):
+            sources += VRT_SOURCE.format(name=tile.name, band=band, side=side, left=column * side, top=row * side)
+        bands += VRT_BAND.format(band=band, sources=sources)
+    text = VRT.format(width=across * side, height=down * side, crs=crs, transform=transform, bands=bands)
     path = tile.with_name(f"mosaic_{across}x{down}.vrt")
-    path.write_text(
-        f'<VRTDataset rasterXSize="{across * side}" rasterYSize="{down * side}"><SRS>{crs.wkt}</SRS>'
-        f"<GeoTransform>{','.join(map(str, transform.to_gdal()))}</GeoTransform>{bands}</VRTDataset>"
-    )
+    path.write_text(text)
     return path
 
 
 def band_files(folder):
+    """A folder that holds a full tile of four bands, one file each."""
     for band in range(4):
         write(folder / f"B{band + 1}.tif", TILE_SIDE, [band])
     return folder
 
 
 def sentinel2(folder):
-    """Ten bands of a full tile, four at 10 m and six at 20 m."""
-    for name in ("B02", "B03", "B04", "B08", "B05", "B06", "B07", "B8A", "B11", "B12"):
-        step = 1 if name in ("B02", "B03", "B04", "B08") else 2
-        write(folder / f"{name}.tif", TILE_SIDE // step, [0], source=SAMPLES / "sentinel2_l1c_bands" / f"{name}.tif")
+    """A folder that holds ten bands of a full tile, four at 10 m and six at 20 m."""
+    for name, metres in SENTINEL2_METRES.items():
+        source = SAMPLES / "sentinel2_l1c_bands" / f"{name}.tif"
+        write(folder / f"{name}.tif", TILE_SIDE * 10 // metres, [0], source=source)
     return folder
 
 
 def tiles(folder, scene, count, side=256):
-    """Tiles that lie side by side, cut from a scene."""
+    """A folder of tiles that lie side by side, cut from a scene. Its rows repeat if it is too small for all."""
     if folder.exists():
         return folder
-    partial = folder.with_suffix(".part")
-    partial.mkdir(exist_ok=True)
+    unfinished = folder.with_suffix(".part")
+    unfinished.mkdir(exist_ok=True)
     with rasterio.open(scene) as dataset:
         across = dataset.width // side
-        profile = dataset.profile | {"width": side, "height": side, "blockxsize": side, "blockysize": side}
-        for at in range(count):
-            row, column = divmod(at, across)
-            transform = dataset.transform @ Affine.translation(column * side, row * side)
-            with rasterio.open(
-                partial / f"tile_{at}.tif",
-                "w",
-                predictor=2,
-                photometric="MINISBLACK",
-                **profile | {"transform": transform},
-            ) as tile:
-                tile.write(dataset.read(window=Window(column * side, row % across * side, side, side)))
-    return partial.rename(folder)
+        profile = dataset.profile
+        profile.update(width=side, height=side, blockxsize=side, blockysize=side)
+        profile.update(predictor=2, photometric="MINISBLACK")
+        for number in range(count):
+            row, column = divmod(number, across)
+            window = Window(column * side, row % across * side, side, side)
+            profile["transform"] = dataset.transform @ Affine.translation(column * side, row * side)
+            with rasterio.open(unfinished / f"tile_{number}.tif", "w", **profile) as tile:
+                tile.write(dataset.read(window=window))
+    return unfinished.rename(folder)

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scenes
@@ -24,45 +25,89 @@ MEASURE = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+seconds = time.perf_counter() - start
+peak_kib = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(seconds, peak_kib / 1024)
 """
+
+FINISHING_OPTIONS = ["--sieve 10", "--confidence", "--cog"]
+WIDE_OPTIONS = [
+    *(f"--index {index}" for index in ("ps", "i", "fvq", "xb", "hcvi")),
+    *(f"--algorithm {algorithm}" for algorithm in ("gaps", "fuzzy", "average", "auto")),
+    "--paper",
+    "-k 2",
+    "-k 50",
+    *FINISHING_OPTIONS,
+    "--polygons",
+]
+WIDE_SCENES = {
+    "1 band, uint8": {"bands": [3], "dtype": "uint8"},
+    "3 bands, uint8": {"bands": [2, 1, 0], "dtype": "uint8"},
+    "10 bands, float32": {"bands": np.linspace(0, 5, 10), "dtype": "float32"},
+    "4 bands, 97% nodata": {"bands": range(4), "valid_share": 0.03},
+}
+
+
+class Cost(NamedTuple):
+    """What one run of a command took."""
+
+    seconds: float
+    peak_mib: float
 
 
 def measure(command, environment=None):
+    """Run a command in an empty folder, and return its cost. A failure ends the benchmark."""
+    words = [str(word) for word in command]
     with tempfile.TemporaryDirectory() as scratch:
         ran = subprocess.run(
-            [sys.executable, "-c", MEASURE, *map(str, command)],
+            [sys.executable, "-c", MEASURE, *words],
             cwd=scratch,
             env=environment,
             capture_output=True,
             text=True,
         )
-    if ran.returncode:
+    if ran.returncode != 0:
         sys.exit(ran.stderr)
-    return tuple(map(float, ran.stdout.split()))
+    seconds, peak_mib = ran.stdout.split()
+    return Cost(float(seconds), float(peak_mib))
+
+
+def take_turns(commands, rounds):
+    """The costs of each command's runs, by name."""
+    costs = {name: [measure(command)] for name, command in commands.items()}
+    quick = [name for name in commands if costs[name][0].seconds < REPEATED_SECONDS]
+    for _ in range(rounds - 1):
+        for name in quick:
+            costs[name].append(measure(commands[name]))
+    return costs
 
 
 def table(title, commands, rounds=3):
-    """Print each command's seconds, its ratio to the first, and its peak memory."""
-    runs = {name: [] for name in commands}
-    for _ in range(rounds):
-        for name, command in commands.items():
-            if not runs[name] or runs[name][0][0] < REPEATED_SECONDS:
-                runs[name].append(measure(command))
-    seconds = {name: statistics.median(run[0] for run in own) for name, own in runs.items()}
-    print(f"\n| {title} | Seconds | Ratio | Peak MiB |\n|---|--:|--:|--:|")
-    for name, own in runs.items():
-        ratio = seconds[name] / next(iter(seconds.values()))
-        print(f"| {name} | {seconds[name]:.2f} | {ratio:.2f} | {max(run[1] for run in own):.0f} |", flush=True)
+    """Print each command's seconds, its ratio to the first, and its peak memory. Return the seconds by name."""
+    costs = take_turns(commands, rounds)
+    seconds = {}
+    for name, runs in costs.items():
+        seconds[name] = statistics.median(run.seconds for run in runs)
+    first = next(iter(seconds.values()))
+
+    print(f"\n| {title} | Seconds | Ratio | Peak MiB |")
+    print("|---|--:|--:|--:|")
+    for name, runs in costs.items():
+        ratio = seconds[name] / first
+        peak = max(run.peak_mib for run in runs)
+        print(f"| {name} | {seconds[name]:.2f} | {ratio:.2f} | {peak:.0f} |", flush=True)
     return seconds
 
 
-def ours(scene, *words):
-    return [SEGMENT, scene, "-q", "-k", "2-16", *words]
+# The commands.
 
 
-def labels(scene, *words):
-    return ours(scene, "--labels-only", *words)
+def all_outputs(scene, *options):
+    return [SEGMENT, scene, "-q", "-k", "2-16", *options]
+
+
+def labels_only(scene, *options):
+    return all_outputs(scene, "--labels-only", *options)
 
 
 def expert(scene, choice="auto"):
@@ -73,154 +118,208 @@ def decode(*paths):
     return [sys.executable, PEERS / "decode.py", *paths]
 
 
+# The suites. Each takes the folder of scenes.
+
+
 def main_job(folder):
+    """One scene of each size, beside the peers."""
     for name, scene in scenes.standard(folder).items():
-        commands = {"expert.py auto": expert(scene), "floor": expert(scene, "floor")}
-        commands |= {"--labels-only": labels(scene), "all outputs": ours(scene)}
-        measure(commands["all outputs"])
+        commands = {
+            "expert.py auto": expert(scene),
+            "floor": expert(scene, "floor"),
+            "--labels-only": labels_only(scene),
+            "all outputs": all_outputs(scene),
+        }
         if name == "tile" and shutil.which("grass"):
             commands["GRASS, K = 8"] = [PEERS / "grass.sh", scene, "out.tif", 8]
         if name == "small":
             commands["usual.py auto"] = [sys.executable, PEERS / "usual.py", scene, "out.tif", "auto"]
-        table(name, commands, 5)
+        measure(all_outputs(scene))  # Fills the caches.
+        table(name, commands, rounds=5)
 
 
 def start_up(folder):
-    table("Start-up", {"segment --help": [SEGMENT, "--help"]}, 5)
+    """The help, and the compiling that the first run does."""
+    table("Start-up", {"segment --help": [SEGMENT, "--help"]}, rounds=5)
     with tempfile.TemporaryDirectory() as cache:
-        cold, warm = (measure(ours(scenes.SMALL), os.environ | {"NUMBA_CACHE_DIR": cache})[0] for _ in range(2))
-    print(f"\nThe first run takes {cold - warm:.1f} s more than the second.")
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        cold = measure(all_outputs(scenes.SMALL), environment)
+        warm = measure(all_outputs(scenes.SMALL), environment)
+    print(f"\nThe first run takes {cold.seconds - warm.seconds:.1f} s more than the second.")
 
 
 def memory(folder):
+    """Whether memory grows with the scene."""
     tile = scenes.standard(folder)["tile"]
-    table("All outputs", {"tile": ours(tile), "ten tiles as one VRT": ours(scenes.mosaic(tile, 5, 2))}, 1)
+    mosaic = scenes.mosaic(tile, across=5, down=2)
+    commands = {"tile": all_outputs(tile), "ten tiles as one VRT": all_outputs(mosaic)}
+    table("All outputs", commands, rounds=1)
 
 
 def layouts(folder):
-    side, tile = scenes.TILE_SIDE, scenes.standard(folder)["tile"]
+    """The same pixels stored in other ways, and scenes of many bands."""
+    side = scenes.TILE_SIDE
+    tile = scenes.standard(folder)["tile"]
+    interleaved = scenes.write(folder / "interleaved.tif", side, range(4), interleave="band")
+    band_files = scenes.band_files(folder / "bands")
+    strips = scenes.write(folder / "strips.tif", side, range(4), **scenes.STRIPS)
+    mask = scenes.write(folder / "mask.tif", 500, [0])
     commands = {
-        "tiled": labels(tile),
-        "band-interleaved": labels(scenes.write(folder / "interleaved.tif", side, range(4), interleave="band")),
-        "band files": labels(scenes.band_files(folder / "bands")),
-        "one-row strips": labels(scenes.write(folder / "strips.tif", side, range(4), **scenes.STRIPS)),
-        "tiled, with a mask of 0.2%": labels(tile, "--mask", scenes.write(folder / "mask.tif", 500, [0])),
+        "tiled": labels_only(tile),
+        "band-interleaved": labels_only(interleaved),
+        "band files": labels_only(band_files),
+        "one-row strips": labels_only(strips),
+        "tiled, with a mask of 0.2%": labels_only(tile, "--mask", mask),
     }
     table("The tile, --labels-only", commands)
+
     bands = scenes.sentinel2(folder / "sentinel2")
-    table(
-        "Sentinel-2, 10 bands",
-        {"decode": decode(*bands.glob("*.tif")), "--labels-only": labels(bands), "all outputs": ours(bands)},
-    )
+    beside_decoding("Sentinel-2, 10 bands", bands, bands.glob("*.tif"))
     cube = scenes.write(folder / "cube.tif", 2000, np.linspace(0, 5, 224), blockxsize=256, blockysize=256)
-    table("Cube, 2000 x 2000 x 224", {"decode": decode(cube), "--labels-only": labels(cube), "all outputs": ours(cube)})
+    beside_decoding("Cube, 2000 x 2000 x 224", cube, [cube])
+
+
+def beside_decoding(title, scene, files):
+    """Print a table of a scene's runs beside the mere decoding of its files."""
+    commands = {
+        "decode": decode(*files),
+        "--labels-only": labels_only(scene),
+        "all outputs": all_outputs(scene),
+    }
+    table(title, commands)
 
 
 def finishing(folder):
+    """What each finishing option adds, and an assessment."""
     tile = scenes.standard(folder)["tile"]
-    commands = {"all outputs": ours(tile)}
-    commands |= {" ".join(words): ours(tile, *words) for words in (["--sieve", "10"], ["--confidence"], ["--cog"])}
-    for k in (5, 8):
-        subprocess.run([*labels(tile, "-k", str(k), "--overwrite", "-o"), folder / f"k{k}"], check=True)
-    commands["assess, against a full raster"] = [
-        SEGMENT,
-        "assess",
-        *(folder / f"k{k}" / "tile_labels.tif" for k in (8, 5)),
-    ]
+    commands = {"all outputs": all_outputs(tile)}
+    for option in FINISHING_OPTIONS:
+        commands[option] = all_outputs(tile, *option.split())
+
+    maps = []
+    for k in (8, 5):
+        output = folder / f"k{k}"
+        subprocess.run(labels_only(tile, "-k", str(k), "--overwrite", "-o", output), check=True)
+        maps.append(output / "tile_labels.tif")
+    commands["assess, against a full raster"] = [SEGMENT, "assess", *maps]
     table("The tile", commands)
 
 
 def batch(folder):
+    """Many small tiles, beside one scene of as many pixels and beside the expert on each."""
     tile = scenes.standard(folder)["tile"]
-    thousand, many = (scenes.tiles(folder / f"tiles_{count}", tile, count) for count in (1000, 10_000))
+    thousand = scenes.tiles(folder / "tiles_1000", tile, 1000)
+    ten_thousand = scenes.tiles(folder / "tiles_10000", tile, 10_000)
+    same_pixels = scenes.write(folder / "same.tif", 8095, range(4))
     commands = {
-        "one scene of the same pixels": labels(scenes.write(folder / "same.tif", 8095, range(4))),
-        "1,000 tiles": labels(thousand),
-        "1,000 tiles with overlays": ours(thousand),
+        "one scene of the same pixels": labels_only(same_pixels),
+        "1,000 tiles": labels_only(thousand),
+        "1,000 tiles with overlays": all_outputs(thousand),
     }
     seconds = table("Batch, --labels-only", commands)
-    each = sum(measure(expert(thousand / f"tile_{at}.tif", 8))[0] for at in range(50)) / 50
-    print(f"\nexpert.py 8 takes {each:.2f} s a tile: {1000 * each / seconds['1,000 tiles']:.0f} times as long.")
-    table("Ten times the tiles", {"1,000 tiles": labels(thousand), "10,000 tiles": labels(many)}, 1)
+
+    some_tiles = [thousand / f"tile_{number}.tif" for number in range(50)]
+    each = statistics.mean(measure(expert(path, 8)).seconds for path in some_tiles)
+    ratio = 1000 * each / seconds["1,000 tiles"]
+    print(f"\nexpert.py 8 takes {each:.2f} s a tile: {ratio:.0f} times as long.")
+
+    commands = {"1,000 tiles": labels_only(thousand), "10,000 tiles": labels_only(ten_thousand)}
+    table("Ten times the tiles", commands, rounds=1)
 
 
 def dask(folder):
+    """One Dask worker beside two."""
     tile = scenes.standard(folder)["tile"]
     large = folder / "large_tiles"
     large.mkdir(exist_ok=True)
-    for at in range(6):
-        if not (large / f"{at}.tif").exists():
-            os.link(tile, large / f"{at}.tif")
-    for title, tiles in (
-        ("6 full tiles", large),
-        ("1,000 small tiles", scenes.tiles(folder / "tiles_1000", tile, 1000)),
-    ):
-        table(
-            title,
-            {f"Dask workers: {count}": labels(tiles, "--scheduler", "local", "--threads", count) for count in (1, 2)},
-            1,
-        )
+    for number in range(6):
+        link = large / f"{number}.tif"
+        if not link.exists():
+            link.hardlink_to(tile)
+    small = scenes.tiles(folder / "tiles_1000", tile, 1000)
+
+    for title, tiles in {"6 full tiles": large, "1,000 small tiles": small}.items():
+        commands = {}
+        for workers in (1, 2):
+            commands[f"Dask workers: {workers}"] = labels_only(tiles, "--scheduler", "local", "--threads", workers)
+        table(title, commands, rounds=1)
 
 
 def wide(folder):
     """Each feature on scenes that nothing was tuned to, beside the expert on the same scene."""
-    variants = {
-        "1 band, uint8": {"bands": [3], "dtype": "uint8"},
-        "3 bands, uint8": {"bands": [2, 1, 0], "dtype": "uint8"},
-        "10 bands, float32": {"bands": np.linspace(0, 5, 10), "dtype": "float32"},
-        "4 bands, 97% nodata": {"bands": range(4), "valid_share": 0.03},
-    }
-    for at, (name, variant) in enumerate(variants.items()):
+    for number, (name, variant) in enumerate(WIDE_SCENES.items()):
         for side in (500, 6000):
-            scene = scenes.write(folder / f"wide_{at}_{side}.tif", side, **variant)
-            measure(labels(scene))
-            table(f"{name}, {side} px", {"expert.py auto": expert(scene), "--labels-only": labels(scene)}, 2)
-    for name, scene in list(scenes.standard(folder).items())[:2]:
-        features = [("--index", index) for index in ("ps", "i", "fvq", "xb", "hcvi")]
-        features += [("--algorithm", algorithm) for algorithm in ("gaps", "fuzzy", "average", "auto")]
-        features += [
-            ("--paper",),
-            ("-k", "2"),
-            ("-k", "50"),
-            ("--sieve", "10"),
-            ("--confidence",),
-            ("--cog",),
-            ("--polygons",),
-        ]
-        commands = {"expert.py auto": expert(scene), "expert.py 50": expert(scene, 50), "--labels-only": labels(scene)}
-        table(f"Features, {name}", commands | {" ".join(words): labels(scene, *words) for words in features}, 1)
+            scene = scenes.write(folder / f"wide_{number}_{side}.tif", side, **variant)
+            measure(labels_only(scene))  # Fills the caches.
+            commands = {"expert.py auto": expert(scene), "--labels-only": labels_only(scene)}
+            table(f"{name}, {side} px", commands, rounds=2)
+
+    for name in ("small", "medium"):
+        scene = scenes.standard(folder)[name]
+        commands = {
+            "expert.py auto": expert(scene),
+            "expert.py 50": expert(scene, 50),
+            "--labels-only": labels_only(scene),
+        }
+        for option in WIDE_OPTIONS:
+            commands[option] = labels_only(scene, *option.split())
+        table(f"Features, {name}", commands, rounds=1)
 
 
 def api(folder):
+    """`segment.run` on an array in a warm process, beside a scikit-learn sweep."""
     import rasterio
-    from sklearn.cluster import KMeans
-    from sklearn.metrics import calinski_harabasz_score
 
     import segment
 
-    def sweep(array):
-        pixels = array.reshape(len(array), -1).T.astype("float32", order="C")
-        sample = pixels[np.random.default_rng(0).choice(len(pixels), 100_000, replace=False)]
-        fits = (KMeans(k, random_state=0).fit(sample) for k in range(2, 17))
-        return max(fits, key=lambda fit: calinski_harabasz_score(sample, fit.labels_)).predict(pixels)
-
-    print("\n| Warm process | scikit-learn, s | segment.run, s | Times faster |\n|---|--:|--:|--:|")
-    for name, path in list(scenes.standard(folder).items())[:2]:
-        with rasterio.open(path) as dataset:
+    print("\n| Warm process | scikit-learn, s | segment.run, s | Times faster |")
+    print("|---|--:|--:|--:|")
+    for name in ("small", "medium"):
+        with rasterio.open(scenes.standard(folder)[name]) as dataset:
             array = dataset.read()
-        seconds = np.zeros((6, 2))
-        for row, column in np.ndindex(seconds.shape):
-            start = time.perf_counter()
-            segment.run(array, k="2-16") if column else sweep(array)
-            seconds[row, column] = time.perf_counter() - start
-        theirs, own = np.median(seconds[1:], axis=0)
-        print(f"| {name} | {theirs:.2f} | {own:.2f} | {theirs / own:.1f} |")
+        their_runs = []
+        our_runs = []
+        for _ in range(6):
+            their_runs.append(seconds_of(scikit_learn_sweep, array))
+            our_runs.append(seconds_of(segment.run, array, k="2-16"))
+        # The first round warms both up.
+        theirs = statistics.median(their_runs[1:])
+        ours = statistics.median(our_runs[1:])
+        print(f"| {name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f} |")
+
+
+def seconds_of(function, *arguments, **keywords):
+    start = time.perf_counter()
+    function(*arguments, **keywords)
+    return time.perf_counter() - start
+
+
+def scikit_learn_sweep(array):
+    """Label an array by k-means on 100,000 pixels, with K chosen by Calinski-Harabasz."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import calinski_harabasz_score
+
+    pixels = array.reshape(len(array), -1).T.astype("float32", order="C")
+    picked = np.random.default_rng(0).choice(len(pixels), 100_000, replace=False)
+    sample = pixels[picked]
+    fits = (KMeans(k, random_state=0).fit(sample) for k in range(2, 17))
+    best = max(fits, key=lambda fit: calinski_harabasz_score(sample, fit.labels_))
+    return best.predict(pixels)
 
 
 SUITES = {suite.__name__: suite for suite in (main_job, start_up, memory, layouts, finishing, batch, dask, wide, api)}
 
+
+def main(arguments):
+    usage = f"{__doc__}\nSuites: {', '.join(SUITES)}"
+    if not arguments:
+        sys.exit(usage)
+    folder, *names = arguments
+    if any(name not in SUITES for name in names):
+        sys.exit(usage)
+    for name in names or SUITES:
+        SUITES[name](Path(folder).resolve())
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(SUITES):
-        sys.exit(f"{__doc__}\nSuites: {', '.join(SUITES)}")
-    for suite in sys.argv[2:] or SUITES:
-        SUITES[suite](Path(sys.argv[1]).resolve())
+    main(sys.argv[1:])

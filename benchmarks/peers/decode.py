@@ -3,20 +3,26 @@
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import rasterio
 
-local = threading.local()
+CACHE_BYTES = 64 * 2**20
+THREADS = 2
+
+this_thread = threading.local()
 
 
-def read(task):
-    path, window = task
-    if getattr(local, "path", None) != path:
-        local.path, local.dataset = path, rasterio.open(path)
-    local.dataset.read(window=window)
+def read(path, window):
+    """Decode one window through this thread's own handle."""
+    if getattr(this_thread, "path", None) != path:
+        this_thread.path = path
+        this_thread.dataset = rasterio.open(path)
+    this_thread.dataset.read(window=window)
 
 
-with rasterio.Env(GDAL_CACHEMAX=64 * 2**20), ThreadPoolExecutor(2) as pool:
+with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES), ThreadPoolExecutor(THREADS) as pool:
     for path in sys.argv[1:]:
         with rasterio.open(path) as dataset:
-            list(pool.map(read, [(path, window) for _, window in dataset.block_windows(1)]))
+            windows = [window for _, window in dataset.block_windows(1)]
+        list(pool.map(partial(read, path), windows))
