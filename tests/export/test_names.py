@@ -5,9 +5,11 @@ import warnings
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pyogrio
 import pytest
 
 import segment
+from segment.raster.attributes import read_class_names
 from tests.scenes import write
 
 
@@ -60,6 +62,29 @@ def test_users_text_stays_text(command, values, name):
         assert "<script>alert" not in page
         assert '& "lac"' not in page
         assert "data:image/png" in page
+
+
+def test_pages_mark_a_suggestion_in_its_title_and_data_files_in_a_column(tmp_path, values):
+    path = write(tmp_path / "a.tif", values, ("blue", "green", "red", "nir"))
+    model = segment.run(path, k=4).model.relabel(name={2: "Oaks"})
+    result = segment.apply(model, path, output=tmp_path / "out", polygons=True)
+    outputs = result.outputs
+
+    for page in (Path(outputs["report"]).read_text("utf-8"), result._repr_html_()):
+        assert "Water (suggested)" in page
+        assert "Oaks<" in page
+
+    spreadsheet = csv_rows(outputs["classes"])
+    attributes = attribute_table(outputs["labels"] + ".aux.xml")
+    _, _, _, (polygon_values, _, _, polygon_suggested) = pyogrio.raw.read(outputs["polygons"])
+    given_names = read_class_names(outputs["labels"])
+    assert list(spreadsheet[0])[-1] == "suggested"
+    for entry, row, attribute_row in zip(result.classes, spreadsheet, attributes, strict=True):
+        assert row["name"] == attribute_row["Name"] == entry.name
+        assert row["suggested"] == str(entry.suggested).lower()
+        assert attribute_row["Suggested"] == str(int(entry.suggested))
+        assert set(polygon_suggested[polygon_values == entry.value]) == {entry.suggested}
+        assert (entry.value in given_names) != entry.suggested
 
 
 def test_letters_that_the_font_lacks_raise_no_warning_and_leave_no_filter(tmp_path, values):
