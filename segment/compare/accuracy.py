@@ -14,10 +14,10 @@ from segment.base.workers import Map
 from segment.compare.assessment import Assessment
 from segment.errors import InputError
 from segment.indices import minkowski_from_counts
-from segment.inputs.describe import file_layers
 from segment.raster.access import Handles, environment
 from segment.raster.attributes import read_class_names
-from segment.scenes.masks import Overlaid, Shapes, is_vector
+from segment.raster.overlaid import Overlaid, grid_of
+from segment.raster.shapes import Shapes, is_vector
 
 MAX_CLASSES = 1024
 _WINDOW = (512, 2048)
@@ -27,7 +27,7 @@ Pairs = Counter[tuple[str, int]]  # observations by reference class and map clas
 
 def assess(labels: str, reference: str, field: str | None, mapped: Map) -> Assessment:
     with environment(), closing(Handles()) as handles:
-        grid = file_layers(labels, handles)[0][0].grid
+        grid = grid_of(labels, handles)
         drawn = Overlaid.open(labels, grid, handles)
         count = _against_shapes if is_vector(reference) else _against_raster
         pairs, notes = count(drawn, reference, field, mapped)
@@ -85,7 +85,7 @@ def _against_raster(drawn: Overlaid, path: str, field: str | None, mapped: Map) 
     pairs: Pairs = Counter()
     notes = set()
     for (row, value), number in sorted(_count(drawn, truth.extent, truth.read, mapped).items()):
-        if row == 0 and not truth.layer.fills:
+        if row == 0 and truth.nodata is None:
             notes.add("The reference declares no nodata, so 0 is taken as unlabelled.")
         else:
             pairs[names.get(row, str(row)), value] += number

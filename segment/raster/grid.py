@@ -3,35 +3,57 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from affine import Affine
+from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
-from rasterio.transform import Affine
+from rasterio.io import DatasetReader
+from rasterio.rpc import RPC
 
 from segment.base.window import Window
 
-_RADIUS, _ECCENTRICITY = 6378137.0, 0.0818191908426215  # WGS 84
+Bounds: TypeAlias = tuple[float, float, float, float]  # west, south, east, north
+
+# WGS 84
+_RADIUS = 6378137.0
+_ECCENTRICITY = 0.0818191908426215
+
+_SQUARE_METRES_PER_HECTARE = 10_000
+_WEB_MERCATOR_NAMES = ("pseudo-mercator", "pseudo mercator", "auxiliary_sphere", "nadgrids=@null")
+_LEAST_OVERLAP = 1e-7  # Neighbours that only touch share a rounding error.
 
 
 @dataclass(frozen=True)
 class Grid:
+    """The size of a raster, and its place if it has one."""
+
     height: int
     width: int
     transform: Affine | None = None
     crs: CRS | None = None
-    gcps: tuple[Any, Any] = field(default=((), None), compare=False)  # points and their CRS
-    rpcs: Any = field(default=None, compare=False)
+    gcps: tuple[tuple[GroundControlPoint, ...], CRS | None] = field(default=((), None), compare=False)
+    rpcs: RPC | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, dataset: Any) -> "Grid":
-        transform = (
-            None if dataset.transform == Affine.identity() or dataset.transform.is_degenerate else dataset.transform
+    def of(cls, dataset: DatasetReader) -> "Grid":
+        """The grid of an open dataset."""
+        transform = dataset.transform
+        if transform == Affine.identity() or transform.is_degenerate:
+            transform = None
+        return cls(
+            height=dataset.height,
+            width=dataset.width,
+            transform=transform,
+            crs=dataset.crs or None,
+            gcps=dataset.gcps,
+            rpcs=dataset.rpcs,
         )
-        return cls(dataset.height, dataset.width, transform, dataset.crs or None, dataset.gcps, dataset.rpcs)
 
     @property
     def window(self) -> Window:
+        """The window of all its pixels."""
         return Window(0, self.height, 0, self.width)
 
     @property
@@ -40,89 +62,151 @@ class Grid:
         return self.transform or Affine.identity()
 
     @property
-    def pixel_size(self) -> tuple[float, float]:
-        """Width and height, in the units of the CRS."""
-        return math.hypot(self.affine.a, self.affine.d), math.hypot(self.affine.b, self.affine.e)
+    def georeferenced(self) -> bool:
+        """Whether a transform, control points or RPCs place it."""
+        points, _ = self.gcps
+        return bool(self.transform or points or self.rpcs)
 
     @property
-    def bounds(self) -> tuple[float, float, float, float]:
-        xs, ys = zip(*(self.affine @ (x, y) for x in (0, self.width) for y in (0, self.height)), strict=True)
+    def pixel_size(self) -> tuple[float, float]:
+        """Width and height, in the units of the CRS."""
+        affine = self.affine
+        width = math.hypot(affine.a, affine.d)
+        height = math.hypot(affine.b, affine.e)
+        return width, height
+
+    @property
+    def pixel_area(self) -> float:
+        """Width times height, in the units of the CRS."""
+        return math.prod(self.pixel_size)
+
+    @property
+    def bounds(self) -> Bounds:
+        """The box around it, in map coordinates."""
+        xs, ys = _corners(self.affine, (0, 0, self.width, self.height))
         return min(xs), min(ys), max(xs), max(ys)
 
     def profile(self) -> dict[str, Any]:
         """The keywords that give a new dataset this grid."""
         profile = {"height": self.height, "width": self.width, "crs": self.crs, "rpcs": self.rpcs}
+        points, points_crs = self.gcps
         if self.transform:  # A GeoTIFF holds a transform or control points, not both.
-            return profile | {"transform": self.transform}
-        points, crs = self.gcps
-        return profile | ({"gcps": points, "crs": crs or CRS()} if points else {})
+            profile["transform"] = self.transform
+        elif points:
+            profile["gcps"] = points
+            profile["crs"] = points_crs or CRS()
+        return profile
 
     def scaled(self, height: int, width: int, across: float, down: float) -> "Grid":
         """A grid from the same corner whose pixels are `across` by `down` of these."""
-        return replace(self, height=height, width=width, transform=self.affine @ Affine.scale(across, down), rpcs=None)
+        transform = self.affine @ Affine.scale(across, down)
+        return replace(self, height=height, width=width, transform=transform, rpcs=None)
 
     def part(self, window: Window) -> "Grid":
-        return Grid(*window.shape, self.affine @ Affine.translation(window.left, window.top), self.crs)
+        """The grid of one window."""
+        transform = self.affine @ Affine.translation(window.left, window.top)
+        return Grid(height=window.height, width=window.width, transform=transform, crs=self.crs)
 
-    def covering(self, bounds: tuple[float, float, float, float]) -> Window:
+    def covering(self, bounds: Bounds) -> Window:
         """The pixels that a box in map coordinates touches."""
-        columns, rows = zip(*(~self.affine @ (x, y) for x in bounds[::2] for y in bounds[1::2]), strict=True)
-        box = Window(math.floor(min(rows)), math.floor(max(rows)) + 1, math.floor(min(columns)), int(max(columns)) + 1)
+        columns, rows = _corners(~self.affine, bounds)
+        box = Window(
+            top=math.floor(min(rows)),
+            bottom=math.floor(max(rows)) + 1,
+            left=math.floor(min(columns)),
+            right=int(max(columns)) + 1,
+        )
         return box.clip(self.window)
+
+    def crs_agrees(self, other: "Grid") -> bool:
+        """Whether two grids have the same CRS, or one has none and may be taken to."""
+        return not self.crs or not other.crs or self.crs == other.crs
 
     @property
     def measurable(self) -> bool:
-        return bool(self.transform and self.crs and (self.crs.is_geographic or self.crs.is_projected))
+        """Whether its coordinates are lengths or angles on the ground."""
+        if not self.transform or not self.crs:
+            return False
+        return bool(self.crs.is_geographic or self.crs.is_projected)
 
     def equal_area(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Map coordinates as metres in a plane that keeps areas."""
         assert self.crs is not None
-        factor = self.crs.units_factor[1]
+        _, factor = self.crs.units_factor
         if self.crs.is_geographic:
-            longitude, sine = x * factor, np.sin(np.clip(y * factor, -np.pi / 2, np.pi / 2))
-        elif _is_web_mercator(self.crs):
-            longitude, sine = x / _RADIUS, np.tanh(y / _RADIUS)
-        else:
-            return x * factor, y * factor
-        e = _ECCENTRICITY
-        authalic = (1 - e**2) * (sine / (1 - (e * sine) ** 2) + np.arctanh(e * sine) / e)
-        return _RADIUS * longitude, _RADIUS * authalic / 2
+            latitude = np.clip(y * factor, -np.pi / 2, np.pi / 2)
+            return _cylindrical_equal_area(x * factor, np.sin(latitude))
+        if _is_web_mercator(self.crs):
+            return _cylindrical_equal_area(x / _RADIUS, np.tanh(y / _RADIUS))
+        return x * factor, y * factor
 
     def row_hectares(self) -> np.ndarray | None:
         """The area of one pixel in each row, or None where the grid has no ground units."""
         if not self.measurable:
             return None
-        rows, middle = np.arange(self.height), np.full(self.height, self.width // 2)
-        corners = [(middle + right, rows + down) for right, down in ((0, 0), (1, 0), (0, 1))]
-        (x, y), (x1, y1), (x2, y2) = (self.equal_area(*(self.affine @ corner)) for corner in corners)
-        return np.abs((x1 - x) * (y2 - y) - (x2 - x) * (y1 - y)) / 10_000
+        rows = np.arange(self.height)
+        middle = np.full(self.height, self.width // 2)
+        x, y = self._equal_area_at(middle, rows)
+        right_x, right_y = self._equal_area_at(middle + 1, rows)
+        below_x, below_y = self._equal_area_at(middle, rows + 1)
+        signed_area = (right_x - x) * (below_y - y) - (below_x - x) * (right_y - y)
+        return np.abs(signed_area) / _SQUARE_METRES_PER_HECTARE
+
+    def _equal_area_at(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        affine = self.affine
+        x = columns * affine.a + rows * affine.b + affine.c
+        y = columns * affine.d + rows * affine.e + affine.f
+        return self.equal_area(x, y)
 
     def pixel_metres(self) -> tuple[float, float] | None:
-        """The ground width and height of the middle pixel."""
-        if (hectares := self.row_hectares()) is None:
+        """The ground width and height of the middle pixel, or None where the grid has no ground units."""
+        hectares = self.row_hectares()
+        if hectares is None:
             return None
         assert self.crs is not None
         across, down = self.pixel_size
         if self.crs.is_geographic:
-            across *= math.cos((self.affine @ (self.width / 2, self.height / 2))[1] * self.crs.units_factor[1])
-        factor = math.sqrt(hectares[self.height // 2] * 10_000 / abs(across * down))
-        return across * factor, down * factor
+            _, latitude = self.affine @ (self.width / 2, self.height / 2)
+            _, radians_per_unit = self.crs.units_factor
+            across *= math.cos(latitude * radians_per_unit)
+        square_metres = hectares[self.height // 2] * _SQUARE_METRES_PER_HECTARE
+        metres_per_unit = math.sqrt(square_metres / abs(across * down))
+        return across * metres_per_unit, down * metres_per_unit
+
+
+def _corners(affine: Affine, box: Bounds) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """The x and the y of a box's four corners after a transform."""
+    west, south, east, north = box
+    corners = ((west, south), (west, north), (east, south), (east, north))
+    xs, ys = zip(*(affine @ corner for corner in corners), strict=True)
+    return xs, ys
+
+
+def _cylindrical_equal_area(longitude: np.ndarray, sine: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Project a longitude in radians and the sine of a latitude."""
+    e = _ECCENTRICITY
+    series = sine / (1 - (e * sine) ** 2) + np.arctanh(e * sine) / e
+    authalic = (1 - e**2) * series
+    return _RADIUS * longitude, _RADIUS * authalic / 2
 
 
 def _is_web_mercator(crs: CRS) -> bool:
     wkt = crs.wkt.lower()
-    return any(name in wkt for name in ("pseudo-mercator", "pseudo mercator", "auxiliary_sphere", "nadgrids=@null"))
+    return any(name in wkt for name in _WEB_MERCATOR_NAMES)
 
 
 def overlaps(bounds: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """For each box of (boxes, 4), from west to east: the later boxes it meets, and shared over joint area."""
+    """For each box of (boxes, 4), from west to east: its number, later boxes that it meets, shared over joint area."""
     order = np.argsort(bounds[:, 0], kind="stable")
-    boxes = bounds[order]
-    areas = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
-    for at, end in enumerate(np.searchsorted(boxes[:, 0].copy(), boxes[:, 2])):
-        later = boxes[at + 1 : end]
-        sides = np.minimum(later[:, 2:], boxes[at, 2:]) - np.maximum(later[:, :2], boxes[at, :2])
-        shared = sides.clip(0).prod(axis=1)
-        ratio = shared / (areas[at] + areas[at + 1 : end] - shared)
-        met = ratio > 1e-7  # Neighbours that only touch share a rounding error.
-        yield int(order[at]), order[at + 1 : end][met], ratio[met]
+    lows = bounds[order, :2]
+    highs = bounds[order, 2:]
+    areas = (highs - lows).prod(axis=1)
+    ends = np.searchsorted(lows[:, 0], highs[:, 0])
+    for at, end in enumerate(ends):
+        later = slice(at + 1, end)
+        shared_high = np.minimum(highs[later], highs[at])
+        shared_low = np.maximum(lows[later], lows[at])
+        shared = (shared_high - shared_low).clip(0).prod(axis=1)
+        ratios = shared / (areas[at] + areas[later] - shared)
+        met = ratios > _LEAST_OVERLAP
+        yield int(order[at]), order[later][met], ratios[met]

@@ -1,0 +1,108 @@
+"""What a dataset says of itself, as plain values."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from rasterio.enums import ColorInterp, MaskFlags
+
+from segment.base.limits import MAX_BANDS, MAX_PIXELS, MAX_SIDE
+from segment.base.urls import redact
+from segment.errors import InputError
+from segment.raster.access import Dataset, Handles
+from segment.raster.grid import Grid
+from segment.raster.reading import DatasetStore, StoredBand
+
+_MAX_BLOCK_BYTES = 2**31
+
+
+@dataclass(frozen=True)
+class BandHeader:
+    """What a dataset says of one band."""
+
+    stored: StoredBand
+    description: str
+    colour: str  # GDAL's colour interpretation, such as red or alpha
+    tags: dict[str, str]
+    marked_bad: bool  # in an ENVI header
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a dataset says of itself. One without bands may hold other datasets, as a NetCDF file does."""
+
+    bands: tuple[BandHeader, ...] = ()
+    subdatasets: tuple[str, ...] = ()
+    palette: dict[int, tuple[int, ...]] | None = None  # the RGBA colour of each number in a lone band
+    has_mask_band: bool = False
+
+
+def read_header(path: str, handles: Handles) -> Header:
+    """Read the header of a dataset, and refuse one that is past the limits."""
+    with handles.borrow(path) as dataset:
+        check_size(redact(path), dataset.height, dataset.width, dataset.count)
+        if not dataset.count:
+            return Header(subdatasets=tuple(dataset.subdatasets))
+        bands = _band_headers(dataset, DatasetStore(path, Grid.of(dataset), handles))
+        if dataset.colorinterp == (ColorInterp.palette,):
+            return Header(bands, palette=dataset.colormap(1))
+        mask_flags = set(dataset.mask_flag_enums[0])
+        return Header(bands, has_mask_band=mask_flags <= {MaskFlags.per_dataset})
+
+
+def check_size(name: str, height: int, width: int, band_count: int) -> None:
+    """Refuse a raster with too many bands or pixels."""
+    if band_count > MAX_BANDS:
+        raise InputError(f"{name} has {band_count:,} bands, past the limit of {MAX_BANDS:,}. Save a subset of them.")
+    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+        raise InputError(
+            f"{name} is {width:,} by {height:,} pixels, past the limit of {MAX_PIXELS:,} pixels and {MAX_SIDE:,} a "
+            "side. Cut it into tiles and run them as a batch."
+        )
+
+
+def _band_headers(dataset: Dataset, store: DatasetStore) -> tuple[BandHeader, ...]:
+    # rasterio works some of these out for all bands at every use, and there may be thousands.
+    descriptions = dataset.descriptions
+    colours = dataset.colorinterp
+    bad_bands = _bad_bands(dataset)
+    return tuple(
+        BandHeader(
+            stored=stored,
+            description=(description or "").strip(),
+            colour=colour.name,
+            tags=dataset.tags(stored.index),
+            marked_bad=stored.index in bad_bands,
+        )
+        for stored, description, colour in zip(_stored_bands(dataset, store), descriptions, colours, strict=True)
+    )
+
+
+def _stored_bands(dataset: Dataset, store: DatasetStore) -> list[StoredBand]:
+    compression = dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", "")
+    lossy = dataset.driver == "JPEG" or "JPEG" in compression
+    columns = (dataset.dtypes, dataset.block_shapes, dataset.nodatavals, dataset.scales, dataset.offsets)
+    bands = []
+    for index, (type_name, block_shape, nodata, scale, offset) in enumerate(zip(*columns, strict=True), 1):
+        dtype = np.dtype(type_name.replace("complex_int16", "complex64"))
+        block_height, block_width = block_shape
+        if block_height * block_width * dtype.itemsize > _MAX_BLOCK_BYTES:
+            raise InputError(f"{redact(store.path)} has blocks past the limit of 2 GiB. Save it with TILED=YES.")
+        band = StoredBand(
+            store=store,
+            index=index,
+            dtype=dtype,
+            block_shape=block_shape,
+            nodata=() if nodata is None else (nodata,),
+            scale=scale or 1.0,
+            offset=offset,
+            lossy=lossy,
+        )
+        bands.append(band)
+    return bands
+
+
+def _bad_bands(dataset: Dataset) -> set[int]:
+    """The bands that an ENVI header's bad-band list marks with a 0."""
+    marks = re.findall(r"[\d.]+", dataset.tags(ns="ENVI").get("bbl", ""))
+    return {index for index, mark in enumerate(marks, 1) if float(mark) == 0}
