@@ -6,7 +6,38 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Assessment:
-    """A map against a reference. The confusion matrix has reference classes as rows and mapped ones as columns."""
+    """How well a map agrees with a reference.
+
+    Each class of the map is first matched to a reference class. The accuracies and kappa depend on that match, and
+    `ari`, `nmi` and `minkowski` do not. A measure is None where it is undefined.
+
+    Attributes
+    ----------
+    classes
+        The names of the reference classes, in the order of every list below.
+    confusion
+        Counts of observations, with a row for each reference class and a column for each class as mapped.
+    overall_accuracy
+        The share of observations that are mapped as their reference class, from 0 to 1.
+    producers_accuracy
+        For each class, the share of its reference observations that are mapped as it.
+    users_accuracy
+        For each class, the share of the observations mapped as it that truly are it.
+    kappa
+        Cohen's kappa: 1 for full agreement, and 0 for that of chance.
+    ari
+        The adjusted Rand index: 1 for the same partition, and about 0 for an unrelated one.
+    nmi
+        Normalised mutual information, from 0 to 1 for the same partition.
+    minkowski
+        The Minkowski score: 0 for the same partition, and higher for a worse one.
+    matching
+        The reference class that each class of the map counts as, by the map's value.
+    observations
+        The number of reference pixels and points that lie on labelled pixels of the map.
+    notes
+        Sentences on how the classes were matched, and on what was left out.
+    """
 
     classes: list[str]
     confusion: list[list[int]]
@@ -17,9 +48,10 @@ class Assessment:
     ari: float
     nmi: float
     minkowski: float | None
-    matching: dict[int, str]  # the reference class that each class of the map counts as
+    matching: dict[int, str]
     observations: int
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
+        """The attributes as plain values: the object that the command prints as JSON."""
         return asdict(self)
