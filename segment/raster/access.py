@@ -2,12 +2,10 @@
 
 import logging
 import os
-import re
 import threading
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +15,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader, DatasetWriter, MemoryFile
 from rasterio.vrt import WarpedVRT
 
+from segment.base.quiet import ignoring
 from segment.base.urls import is_remote, redact
 from segment.errors import InputError
 from segment.raster.grid import Grid
@@ -29,8 +28,6 @@ GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 _CACHE_BYTES = 8 * 2**20  # Windows follow the file's blocks, so little is read twice.
 _ABSENT_DRIVERS = {".hdf": "HDF4", ".h4": "HDF4", ".ecw": "ECW", ".sid": "MrSID"}
 _RASTERIO_LOGGERS = ("rasterio._env", "rasterio._err", "rasterio._base", "rasterio._io")
-# This matches every message. The comment in it tells our filter from one that the user has set.
-_ANY_MESSAGE = re.compile("(?#segment)", re.IGNORECASE)
 
 _this_thread = threading.local()
 # One lock serves all the datasets that users lend us, because two of them may be views of a third.
@@ -43,6 +40,7 @@ class _LibraryFilters:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
+        self._ignored = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
@@ -57,13 +55,12 @@ class _LibraryFilters:
                 self._remove()
 
     def _install(self) -> None:
-        warnings.filterwarnings("ignore", _ANY_MESSAGE.pattern, NotGeoreferencedWarning)
+        self._ignored.enter_context(ignoring(NotGeoreferencedWarning))
         for name in _RASTERIO_LOGGERS:
             logging.getLogger(name).addFilter(_redact_record)
 
     def _remove(self) -> None:
-        with suppress(ValueError):  # The user may have reset the filters meanwhile.
-            warnings.filters.remove(("ignore", _ANY_MESSAGE, NotGeoreferencedWarning, None, 0))  # type: ignore[attr-defined]
+        self._ignored.close()
         for name in _RASTERIO_LOGGERS:
             logging.getLogger(name).removeFilter(_redact_record)
 

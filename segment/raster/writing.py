@@ -17,7 +17,7 @@ from rasterio.io import DatasetReader, DatasetWriter, MemoryFile
 from segment.base.options import FinishOptions
 from segment.base.window import Window
 from segment.errors import UsageError
-from segment.raster.access import GDAL_ERRORS, Handles, environment, root_cause
+from segment.raster.access import GDAL_ERRORS, Handles, environment, quiet_libraries, root_cause
 from segment.raster.grid import Grid
 
 BLOCK = 512  # the side of a written block, in pixels
@@ -52,7 +52,7 @@ def create(
     On leaving, overviews are added and the file is checked.
     """
     options = _creation_options(finish, threads, max(grid.height, grid.width))
-    with _write_errors():
+    with quiet_libraries(), _write_errors():
         if finish.cog:
             # The COG driver would hold the whole raster in memory, so it copies from a plain file.
             plain = path.with_suffix(".plain")
@@ -190,7 +190,7 @@ def spilled(path: Path, blocks: Iterable[tuple[Window, np.ndarray]], extent: Win
         "bigtiff": "IF_SAFER",
         "photometric": "MINISBLACK",
     }
-    with _write_errors():
+    with quiet_libraries(), _write_errors():
         with rasterio.open(path, "w", **profile) as scratch:
             for window, layers in blocks:
                 scratch.write(layers, window=in_file(window).ranges)

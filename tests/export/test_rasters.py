@@ -1,10 +1,13 @@
 """The labels and the overlay that a run writes."""
 
+import warnings
+
 import numpy as np
 import pytest
 import rasterio
 from PIL import Image
 from rasterio.control import GroundControlPoint
+from rasterio.errors import NotGeoreferencedWarning
 from rasterio.rpc import RPC
 from rasterio.transform import Affine
 
@@ -65,6 +68,13 @@ def test_the_overlay_lies_where_the_scene_does(tmp_path, values, grid):
     assert overlay["transform"].almost_equals(scene["transform"])
     for key in ("crs", "points", "points_crs"):
         assert overlay[key] == scene[key]
+
+
+def test_writing_without_georeferencing_raises_no_warning(tmp_path, values):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", NotGeoreferencedWarning)
+        result = segment.run(values, k=4, output=tmp_path, cog=True, sieve=5, polygons=True)
+    assert placement(result.outputs["labels"])["transform"].is_identity
 
 
 def test_the_attribute_table_shares_its_file_with_a_crs(tmp_path, values):
