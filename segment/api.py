@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,7 @@ from segment.base.urls import redact
 from segment.base.workers import Progress, Workers, no_progress, thread_map
 from segment.compare.assessment import Assessment
 from segment.errors import InputError, UsageError, require_extra
-from segment.inputs.arrays import is_array
-from segment.inputs.grouping import find_sources
+from segment.inputs.finding import find_sources
 from segment.model.model import Model
 from segment.raster.writing import check_creation_options
 from segment.runs.request import Request
@@ -78,11 +77,11 @@ def process(
     """Run on one scene or on a batch, whichever the arguments turn out to be."""
     settings, applied = _prepare(options, model)
     arguments: Sequence[str] = ()
-    sources: list[Any] = [scenes]
-    if not is_array(scenes):
+    if isinstance(scenes, Iterator):
+        scenes = list(scenes)
+    sources: list[Any] = find_sources(scenes, settings, settings.output)
+    if not sources[0].in_memory:
         arguments = [os.fspath(scene) for scene in ([scenes] if isinstance(scenes, str | os.PathLike) else scenes)]
-        sources = find_sources(arguments, settings)
-        _log.info(_reading(sources))
     elif accept == "batch" or settings.scheduler:
         raise UsageError("Batches and schedulers read files. Save the array, or give it to segment.run alone.")
     if accept == "scene" and len(sources) > 1:
@@ -123,14 +122,3 @@ def _prepare(options: dict[str, Any], model: Model | PathLike | None) -> tuple[S
     return replace(
         settings, **{key: value for key, value in applied.reading.items() if options.get(key) is None}
     ), applied
-
-
-def _reading(sources: Sequence[Any]) -> str:
-    first = sources[0]
-    if len(sources) > 1:
-        kind = "products" if first.product else "sets of band files" if len(first.paths) > 1 else "rasters"
-        return f"Reading {len(sources):,} {kind} as the tiles of a batch."
-    if first.product or len(first.paths) > 1:
-        kind = "a product" if first.product else f"{len(first.paths)} band files"
-        return f"Reading {first.name} as one scene from {kind}."
-    return f"Reading {first.location} as one scene."

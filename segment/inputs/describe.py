@@ -1,211 +1,184 @@
-"""Describe a source from its headers alone: every band it offers, named, with its role and scaling."""
+"""Describe assets from their headers and their facts, without reading a pixel."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from rasterio.enums import ColorInterp, MaskFlags
 
-from segment.base.bands import Band, name_key
-from segment.base.limits import MAX_BANDS, MAX_PIXELS, MAX_SIDE
 from segment.base.urls import redact
 from segment.errors import InputError
-from segment.inputs import paths as files
 from segment.inputs import sensors
-from segment.inputs.grouping import Source, band_word, repeats_bands
-from segment.inputs.metadata import read_metadata
+from segment.inputs.assets import Asset
+from segment.inputs.description import Description, MaskBand, OfferedBand, describe_bands, named_band
+from segment.inputs.quality import Quality
 from segment.inputs.sensors import Sensor
 from segment.raster.access import Handles
-from segment.raster.grid import Grid
-from segment.scenes.assets import Flag, Layer, Scene
+from segment.raster.header import BandHeader, read_header
+from segment.raster.reading import StoredBand
 
-_MAX_BLOCK_BYTES = 2**31
-
-
-def describe(source: Source, handles: Handles) -> Scene:
-    paths = [file for path in source.paths for file in (files.members(path) if files.is_archive(path) else [path])]
-    if len(paths) == 1 and not source.product:
-        layers, flags = file_layers(paths[0], handles)
-        return with_roles(Scene(source.name, layers[0].grid, tuple(layers), handles, flags=tuple(flags)))
-    return _band_files(source, paths, handles)
+_COORDINATE_VARIABLE = re.compile(r"lat|lon|\w+_(bnds|bounds)", re.IGNORECASE)
+_WAVELENGTH_TAGS = ("wavelength", "central_wavelength")
+_TRAILING_WAVELENGTH = re.compile(r" \([\d.]+ \w+\)$")
+_LEAST_NANOMETRES = 30  # No optical band lies below this, so a smaller number is in micrometres.
+_SIGNED_PRODUCT_NODATA = -9999  # Landsat's Collection 1, Level 2, in which 0 is a value
+_PRODUCT_NODATA = 0.0  # all other products, whether they declare it or not
 
 
-def check_size(name: str, height: int, width: int, count: int) -> None:
-    if count > MAX_BANDS:
-        raise InputError(f"{name} has {count:,} bands, past the limit of {MAX_BANDS:,}. Save a subset of them.")
-    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
-        raise InputError(
-            f"{name} is {width:,} by {height:,} pixels, past the limit of {MAX_PIXELS:,} pixels and {MAX_SIDE:,} a "
-            "side. Cut it into tiles and run them as a batch."
-        )
+class _Contents(NamedTuple):
+    """What one file adds to a scene."""
+
+    bands: list[OfferedBand]
+    masks: list[MaskBand]
 
 
-def file_layers(path: str, handles: Handles) -> tuple[list[Layer], list[Flag]]:
-    """The bands of one file, and its mask."""
-    with handles.borrow(path) as dataset:
-        check_size(redact(path), dataset.height, dataset.width, dataset.count)
-        if not dataset.count:
-            return _variables(path, dataset.subdatasets, handles), []
-        layers = _layers(path, dataset)
-        if dataset.count == 1 and dataset.colorinterp[0] == ColorInterp.palette:
-            return _expand_palette(layers[0], dataset.colormap(1))
-        masked = set(dataset.mask_flag_enums[0]) <= {MaskFlags.per_dataset}
-    mask = replace(layers[0], index=0, dtype=np.dtype("uint8"), fills=())
-    return layers, [Flag(mask, lambda values: values == 0)] if masked else []
+def describe_assets(
+    name: str, assets: Sequence[Asset], sensor: Sensor | None, units: str | None, handles: Handles
+) -> Description:
+    """Describe the bands of assets in their order, with their own masks and then those of the QA layers."""
+    bands = []
+    masks = []
+    quality_masks = []
+    for asset in assets:
+        if asset.quality:
+            quality_masks += _quality_masks(asset.href, asset.quality, handles)
+            continue
+        contents = _Contents([OfferedBand(None)], []) if asset.missing else _file_contents(asset.href, handles)
+        for band in contents.bands:
+            bands.append(_with_facts(band, asset, sensor, alone=len(contents.bands) == 1))
+        masks += contents.masks
+    if not bands:
+        raise InputError(f"{name} has no bands. Give at least one raster that is not a QA layer.")
+    return describe_bands(name, bands, masks + quality_masks, sensor, units)
 
 
-def _layers(path: str, dataset: Any) -> list[Layer]:
-    grid = Grid.of(dataset)
-    lossy = dataset.driver == "JPEG" or "JPEG" in dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", "")
-    good = re.findall(r"[\d.]+", dataset.tags(ns="ENVI").get("bbl", ""))
-    columns = (dataset.dtypes, dataset.block_shapes, dataset.descriptions, dataset.colorinterp, dataset.nodatavals)
-    scales, offsets = dataset.scales, dataset.offsets
-    layers = []
-    for at, (type_name, block, description, colour, nodata) in enumerate(zip(*columns, strict=True)):
-        dtype = np.dtype(type_name.replace("complex_int16", "complex64"))
-        if block[0] * block[1] * dtype.itemsize > _MAX_BLOCK_BYTES:
-            raise InputError(f"{redact(path)} has blocks past the limit of 2 GiB. Save it with TILED=YES.")
-        name = (description or "").strip()
-        bad = at < len(good) and float(good[at]) == 0
-        role = sensors.role_in(name) or (colour.name if colour.name in sensors.ROLE_ORDER else None)
-        band = Band(re.sub(r" \([\d.]+ \w+\)$", "", name), at + 1, role, _wavelength(dataset.tags(at + 1), name))
-        fills = () if nodata is None else (nodata,)
-        unwanted = "marked bad" if bad else "QA or angle" if sensors.is_helper(name) else None
-        facts = (path, at + 1, grid, dtype, block, band, fills, scales[at] or 1.0, offsets[at])
-        layers.append(Layer(*facts, lossy=lossy, alpha=colour == ColorInterp.alpha, unwanted=unwanted))
-    return layers
+def _with_facts(band: OfferedBand, asset: Asset, sensor: Sensor | None, alone: bool) -> OfferedBand:
+    """A band of a file under the facts of its asset, of which it is the only band if `alone`."""
+    if asset.name is not None:
+        name = asset.name if alone else f"{asset.name} {band.name or _index(band)}"
+        band = replace(band, name=name, role=band.role or sensors.role_in(name))
+        if sensor and (known := sensor.band_name(asset.name)):
+            band = _as_product_band(band, sensor.bands[known].role)
+    if alone and asset.role:
+        band = replace(band, role=asset.role, role_given=True)
+    if alone and asset.wavelength:
+        band = replace(band, wavelength=asset.wavelength)
+    if band.stored:
+        band = replace(band, stored=_with_given_numbers(band.stored, asset))
+    return band
 
 
-def _wavelength(tags: dict[str, str], description: str) -> float | None:
-    text = next((value for key, value in tags.items() if key.lower() in ("wavelength", "central_wavelength")), None)
-    match = (
-        re.match(r"\s*(\d+\.?\d*)", text) if text else re.search(r"(\d+\.?\d*) ?(nm|nanom|microm)", description, re.I)
+def _index(band: OfferedBand) -> int:
+    assert band.stored is not None
+    return band.stored.index
+
+
+def _as_product_band(band: OfferedBand, role: str) -> OfferedBand:
+    """A band of a known sensor, with the nodata that products use. It is a default band if it sees the surface."""
+    stored = band.stored
+    if stored and _SIGNED_PRODUCT_NODATA not in stored.nodata:
+        stored = replace(stored, nodata=(*stored.nodata, _PRODUCT_NODATA))
+    left_out_as = "not a surface band" if role in sensors.NOT_SURFACE else None
+    return replace(band, stored=stored, left_out_as=left_out_as)
+
+
+def _with_given_numbers(stored: StoredBand, asset: Asset) -> StoredBand:
+    if asset.scale is not None:
+        stored = replace(stored, scale=asset.scale)
+    if asset.offset is not None:
+        stored = replace(stored, offset=asset.offset)
+    if asset.nodata is not None:
+        stored = replace(stored, nodata=(asset.nodata,))
+    return stored
+
+
+def _quality_masks(path: str, quality: Quality, handles: Handles) -> list[MaskBand]:
+    masks = []
+    for band in read_header(path, handles).bands:
+        if band.stored.index in quality.bands:
+            codes = replace(band.stored, nodata=(), dtype=np.dtype("uint16"))
+            masks.append(MaskBand(codes, quality.nodata.found_in, quality.clouds.found_in))
+    return masks
+
+
+def _file_contents(path: str, handles: Handles) -> _Contents:
+    header = read_header(path, handles)
+    if not header.bands:
+        return _Contents(_variables(path, header.subdatasets, handles), [])
+    first = header.bands[0].stored
+    if header.palette:
+        return _palette_colours(first, header.palette)
+    masks = []
+    if header.has_mask_band:
+        stored = replace(first, is_mask=True, dtype=np.dtype("uint8"), nodata=())
+        masks.append(MaskBand(stored, np.logical_not))
+    return _Contents([_offered(band) for band in header.bands], masks)
+
+
+def _offered(header: BandHeader) -> OfferedBand:
+    band = named_band(header.stored, header.description)
+    role = band.role
+    if not role and header.colour in sensors.ROLE_ORDER:
+        role = header.colour
+    return replace(
+        band,
+        name=_TRAILING_WAVELENGTH.sub("", header.description),
+        role=role,
+        wavelength=_wavelength(header),
+        alpha=header.colour == "alpha",
+        left_out_as="marked bad" if header.marked_bad else band.left_out_as,
     )
+
+
+def _wavelength(header: BandHeader) -> float | None:
+    """A band's wavelength in nanometres, from its tags or else its description."""
+    tagged = [value for key, value in header.tags.items() if key.lower() in _WAVELENGTH_TAGS]
+    if tagged and tagged[0]:
+        match = re.match(r"\s*(\d+\.?\d*)", tagged[0])
+    else:
+        match = re.search(r"(\d+\.?\d*) ?(nm|nanom|microm)", header.description, re.IGNORECASE)
     if not match:
         return None
-    return float(match[1]) * (1000 if float(match[1]) < 30 else 1)  # No optical band lies below 30 nm.
+    number = float(match[1])
+    if number < _LEAST_NANOMETRES:
+        return number * 1000
+    return number
 
 
-def _variables(path: str, subdatasets: list[str], handles: Handles) -> list[Layer]:
-    """Stack the variables of a NetCDF or HDF5 file that share the grid with most data."""
+def _variables(path: str, subdatasets: Sequence[str], handles: Handles) -> list[OfferedBand]:
+    """The bands of those variables of a NetCDF or HDF5 file that share the grid with most data."""
     by_grid = defaultdict(list)
     for subdataset in subdatasets:
         variable = re.split(r"[:/]", subdataset)[-1]
-        if not re.fullmatch(r"lat|lon|\w+_(bnds|bounds)", variable, re.I):
-            found = file_layers(subdataset, handles)[0]
-            for layer in found:
-                name = variable if len(found) == 1 else f"{variable} {layer.index}"
-                unwanted = "QA or angle" if sensors.is_helper(variable) else None
-                band = replace(layer.band, name=name, role=sensors.role_in(variable) if len(found) == 1 else None)
-                by_grid[layer.grid.window, layer.grid.affine].append(replace(layer, band=band, unwanted=unwanted))
+        if _COORDINATE_VARIABLE.fullmatch(variable):
+            continue
+        bands = _file_contents(subdataset, handles).bands
+        for band in bands:
+            assert band.stored is not None
+            named = replace(named_band(band.stored, variable), wavelength=band.wavelength)
+            if len(bands) > 1:
+                named = replace(named, name=f"{variable} {band.stored.index}", role=None)
+            grid = band.stored.grid
+            by_grid[grid.window, grid.affine].append(named)
     if not by_grid:
         raise InputError(f"{redact(path)} holds no raster bands. Give a file with at least one gridded variable.")
-    return max(by_grid.values(), key=lambda layers: len(layers) * layers[0].grid.window.size)
+    value_counts = {(window, affine): window.size * len(bands) for (window, affine), bands in by_grid.items()}
+    return by_grid[max(value_counts, key=value_counts.__getitem__)]
 
 
-def _expand_palette(layer: Layer, colours: dict[int, tuple[int, ...]]) -> tuple[list[Layer], list[Flag]]:
-    table = np.zeros((4, max(np.iinfo(layer.dtype).max + 1, len(colours))), np.uint8)
-    table[:, list(colours)] = np.array(list(colours.values())).T
-    hidden = (table[3] == 0) | np.isin(np.arange(table.shape[1]), layer.fills)
-    layers = [
-        replace(layer, band=Band(role, at + 1, role), palette=table[at], fills=())
-        for at, role in enumerate(("red", "green", "blue"))
-    ]
-    return layers, [Flag(replace(layer, palette=hidden.view(np.uint8), fills=()), lambda values: values != 0)]
+def _palette_colours(stored: StoredBand, palette: dict[int, tuple[int, ...]]) -> _Contents:
+    """Red, green and blue bands from one with a palette, and a mask of its transparent and nodata numbers."""
+    size = max(np.iinfo(stored.dtype).max + 1, len(palette))
+    table = np.zeros((4, size), np.uint8)
+    table[:, list(palette)] = np.array(list(palette.values())).T
+    red, green, blue, alpha = table
+    shown = (alpha > 0) & ~np.isin(np.arange(size), stored.nodata)
 
-
-def with_roles(scene: Scene, sensor: Sensor | None = None) -> Scene:
-    """Number the bands, and fill in the names and roles that they lack."""
-    check_size(scene.name, scene.grid.height, scene.grid.width, len(scene.layers))
-    sensor = sensor or sensors.sensor_by_names([layer.band.name for layer in scene.layers])
-    by_wavelength = sensors.roles_by_wavelength([None if x.unwanted else x.band.wavelength for x in scene.layers])
-    layers, roles, names = [], set(), set()
-    for at, layer in enumerate(scene.layers):
-        name, role, wavelength = layer.band.name, by_wavelength.get(at) or layer.band.role, layer.band.wavelength
-        if sensor and (known := sensor.band_name(name)):
-            role, wavelength = sensor.bands[known]
-        role = None if role in roles else role
-        name = name or role or f"band {at + 1}"
-        name = f"{name} ({at + 1})" if name in names else name
-        roles.add(role)
-        names.add(name)
-        layers.append(replace(layer, band=Band(name, at + 1, role, wavelength)))
-    return replace(scene, layers=tuple(layers), offered=len(layers), sensor=sensor.name if sensor else None)
-
-
-def _band_files(source: Source, paths: list[str], handles: Handles) -> Scene:
-    metadata = read_metadata(paths)
-    rasters = [path for path in paths if not files.is_metadata(path)]
-    quality = _quality_flags(rasters, handles)
-    rasters = [path for path in rasters if not sensors.is_helper(files.stem(path)[-24:])] or rasters
-    sensor = _product_sensor(source, paths, rasters)
-    if sensor:
-        named, absent = _sensor_files(sensor, rasters), _sensor_files(sensor, metadata.listed)
-    else:
-        named, absent = _plain_files(rasters), {}
-    if not named:
-        raise InputError(f"{source.location} has none of its band files. Download the whole product.")
-    scaling = {name_key(name): (scale, offset) for name, scale, offset in metadata.scaling}
-    layers: list[Layer] = []
-    flags: list[Flag] = []
-    for name in [name for name in sensor.bands if name in named | absent] if sensor else named:
-        found, masks = file_layers(named.get(name) or next(iter(named.values())), handles)
-        flags += masks
-        for layer in found:
-            title = name if len(found) == 1 else f"{name} {layer.band.name or layer.index}"
-            band = replace(layer.band, name=title, role=layer.band.role or sensors.role_in(title))
-            layer = replace(layer, band=band, missing=name not in named)
-            if sensor:
-                scale, offset = scaling.get(name_key(name), (layer.scale, layer.offset))
-                unwanted = "not a surface band" if sensor.bands[name][0] in sensors.NOT_SURFACE else None
-                # Products fill with 0, declared or not, except Collection 1, Level 2 with its -9999.
-                fills = layer.fills if -9999 in layer.fills else (*layer.fills, 0.0)
-                layer = replace(layer, scale=scale, offset=offset, unwanted=unwanted, fills=fills)
-            layers.append(layer)
-    scene = Scene(source.name, layers[0].grid, tuple(layers), handles, flags=(*flags, *quality), units=metadata.units)
-    return with_roles(scene, sensor)
-
-
-def _product_sensor(source: Source, paths: list[str], rasters: list[str]) -> Sensor | None:
-    """The sensor of files that are surely one product's. Any camera's bands may be called B1 to B11."""
-    names = [source.name, *map(files.base_name, paths)]
-    if not any(map(files.is_metadata, paths)) and (repeats_bands(rasters) or not any(map(band_word, rasters))):
-        return None
-    if any(name.upper().startswith("MTD_MSIL") for name in names) or "B8A" in map(band_word, rasters):
-        return sensors.SENSORS[0]
-    return next((sensor for sensor in sensors.SENSORS if re.search(sensor.product_id, " ".join(names), re.I)), None)
-
-
-def _sensor_files(sensor: Sensor, paths: Sequence[str]) -> dict[str, str]:
-    """The file of each band: the finest, and at the surface where there is a choice."""
-    named: dict[str, str] = {}
-    for path in sorted(paths, key=lambda path: ("_sr_" not in path.lower(), re.findall(r"[R_](\d\d)m", path))):
-        if name := sensor.band_name(band_word(path) or ""):
-            named.setdefault(name, path)
-    return named
-
-
-def _plain_files(paths: list[str]) -> dict[str, str]:
-    """Files in natural band order, under the shortest names that tell them apart."""
-    words = [band_word(path) or "" for path in paths]
-    if not all(words) or len(set(words)) < len(words):
-        words = [files.stem(path) for path in paths]
-    if len(set(words)) < len(words):
-        words = [redact(path) for path in paths]
-    ranks = {role: at for at, role in enumerate(sensors.ROLE_ORDER)}
-    pairs = zip(words, paths, strict=True)
-    return dict(sorted(pairs, key=lambda pair: (ranks.get(pair[0], len(ranks)), files.natural_key(pair[0]))))
-
-
-def _quality_flags(paths: list[str], handles: Handles) -> list[Flag]:
-    """From the best QA layer that there is, at its finest resolution."""
-    found = [(path, quality) for path in sorted(paths) if (quality := sensors.quality_layer(files.base_name(path)))]
-    if not found:
-        return []
-    path, quality = min(found, key=lambda pair: sensors.QUALITY_LAYERS.index(pair[1]))
-    layers = [layer for layer in file_layers(path, handles)[0] if layer.index in quality.bands]
-    plain = (replace(layer, palette=None, fills=(), dtype=np.dtype("uint16")) for layer in layers)
-    return [Flag(layer, quality.fill, quality.clouds) for layer in plain]
+    stored = replace(stored, nodata=())
+    bands = []
+    for role, values in {"red": red, "green": green, "blue": blue}.items():
+        bands.append(OfferedBand(replace(stored, palette=values), name=role, role=role))
+    mask = MaskBand(replace(stored, palette=shown.view(np.uint8)), np.logical_not)
+    return _Contents(bands, [mask])

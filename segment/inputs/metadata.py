@@ -3,48 +3,78 @@
 import json
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
 from xml.etree import ElementTree
 
+from segment.base.bands import name_key
 from segment.errors import InputError
-from segment.inputs import paths as files
-from segment.inputs.sensors import SENSORS
+from segment.inputs.archives import read_text
+from segment.inputs.names import base_name, is_metadata
+from segment.inputs.sensors import SENTINEL2
+
+_Groups: TypeAlias = dict[str, dict[str, str]]  # the values of an MTL file, by group and key
+
+_MTL_LINE = re.compile(r'(?:^|(?<=\r))\s*(\w+)\s*=\s*"?([^"\r\n]*)', re.MULTILINE)
+_MTL_END = re.compile(r"END_GROUP\s*=\s*\w+_METADATA_FILE")
+_COLLECTION_1_SURFACE_SCALE = 1e-4
+_COLLECTION_1_SURFACE_BANDS = range(1, 8)
+
+
+class Scaling(NamedTuple):
+    """A band's true value is the stored one times the scale, plus the offset."""
+
+    scale: float
+    offset: float
 
 
 @dataclass(frozen=True)
 class Metadata:
-    listed: tuple[str, ...] = ()  # file names
-    scaling: tuple[tuple[str, float, float], ...] = ()  # band, scale, offset
+    """What we use of a product's metadata."""
+
+    listed: tuple[str, ...] = ()  # the names of its band files
+    scalings: dict[str, Scaling] = field(default_factory=dict)  # by the `name_key` of each band
     units: str | None = None
 
 
 def read_metadata(paths: list[str]) -> Metadata:
-    """Parse the first metadata file among a product's. Without one, the bands stay unscaled."""
-    found = sorted(filter(files.is_metadata, paths), key=lambda path: not path.lower().endswith(".txt"))
+    """Parse one metadata file among a product's, a text file for choice. Without one, the bands stay unscaled."""
+    found = [path for path in paths if is_metadata(path)]
     if not found:
         return Metadata()
-    text = files.read_text(found[0])
+    path = next((path for path in found if path.lower().endswith(".txt")), found[0])
+    text = read_text(path)
     try:
-        if files.base_name(found[0]).upper().startswith("MTD"):
+        if SENTINEL2.owns_metadata(base_name(path)):
             return _sentinel2(ElementTree.fromstring(text))
-        return _landsat(_groups(text), surface_files=any("_sr_band" in path.lower() for path in paths))
-    except InputError:
-        raise
-    except (ElementTree.ParseError, KeyError, ValueError, StopIteration, ZeroDivisionError) as error:
-        raise InputError(f"{found[0]} is damaged or incomplete ({error!r}). Download the product again.") from None
+        return _landsat(_mtl_groups(text), paths)
+    except (ElementTree.ParseError, KeyError, ValueError, ZeroDivisionError) as error:
+        raise InputError(f"{path} is damaged or incomplete ({error!r}). Download the product again.") from None
 
 
-def _groups(text: str) -> dict[str, dict[str, str]]:
-    """An MTL file's values by group, from any of its three formats. Level 2 repeats keys from group to group."""
-    if text.lstrip().startswith("{"):
+def _mtl_groups(text: str) -> _Groups:
+    """Parse an MTL file in any of its three formats. The groups matter, because Level 2 repeats keys among them."""
+    start = text.lstrip()
+    if start.startswith("{"):
         return dict(json.loads(text)["LANDSAT_METADATA_FILE"])
-    if text.lstrip().startswith("<"):
-        return {group.tag: {item.tag: item.text or "" for item in group} for group in ElementTree.fromstring(text)}
-    if not re.search(r"END_GROUP\s*=\s*\w+_METADATA_FILE", text):
+    if start.startswith("<"):
+        return _xml_groups(text)
+    return _text_groups(text)
+
+
+def _xml_groups(text: str) -> _Groups:
+    groups = {}
+    for group in ElementTree.fromstring(text):
+        groups[group.tag] = {item.tag: item.text or "" for item in group}
+    return groups
+
+
+def _text_groups(text: str) -> _Groups:
+    if not _MTL_END.search(text):
         raise ValueError("it ends early")
-    groups: dict[str, dict[str, str]] = {}
+    groups: _Groups = {}
     group: dict[str, str] = {}
-    for key, value in re.findall(r'(?:^|(?<=\r))\s*(\w+)\s*=\s*"?([^"\r\n]*)', text, re.MULTILINE):
+    for key, value in _MTL_LINE.findall(text):
         if key == "GROUP":
             group = groups.setdefault(value.strip(), {})
         else:
@@ -52,34 +82,70 @@ def _groups(text: str) -> dict[str, dict[str, str]]:
     return groups
 
 
-def _landsat(groups: dict[str, dict[str, str]], surface_files: bool) -> Metadata:
+def _landsat(groups: _Groups, paths: list[str]) -> Metadata:
     contents = groups.get("PRODUCT_CONTENTS") or groups.get("PRODUCT_METADATA", {})
     listed = tuple(name for key, name in contents.items() if key.startswith("FILE_NAME_BAND"))
-    if surface_files:  # Collection 1, Level 2 comes with the MTL of its Level 1 source, and has one fixed scale.
-        return Metadata(listed, tuple((f"B{number}", 1e-4, 0.0) for number in range(1, 8)), "reflectance")
-    sun = 1.0
-    if not (factors := groups.get("LEVEL2_SURFACE_REFLECTANCE_PARAMETERS")):
+
+    # Collection 1, Level 2 comes with the MTL of its Level 1 source, and has one fixed scale.
+    if any("_sr_band" in path.lower() for path in paths):
+        fixed = Scaling(_COLLECTION_1_SURFACE_SCALE, 0.0)
+        scalings = {name_key(f"B{number}"): fixed for number in _COLLECTION_1_SURFACE_BANDS}
+        return Metadata(listed, scalings, "reflectance")
+
+    factors = groups.get("LEVEL2_SURFACE_REFLECTANCE_PARAMETERS")
+    sunlight = 1.0
+    if not factors:
         factors = groups.get("LEVEL1_RADIOMETRIC_RESCALING") or groups.get("RADIOMETRIC_RESCALING", {})
-        elevation = float(groups.get("IMAGE_ATTRIBUTES", {}).get("SUN_ELEVATION", 90))
-        sun = math.sin(math.radians(elevation)) if elevation > 0 else 1.0
+        sunlight = _sine_of_sun(groups)
     factors = factors | groups.get("LEVEL2_SURFACE_TEMPERATURE_PARAMETERS", {})
-    scaling = {}
-    for kind, divisor in (("RADIANCE", 1.0), ("TEMPERATURE", 1.0), ("REFLECTANCE", sun)):  # The last one wins.
-        for key, value in factors.items():
-            if match := re.fullmatch(rf"{kind}_MULT_BAND_(?:ST_B)?(\w+)", key):
-                offset = float(factors[key.replace("MULT", "ADD")])
-                scaling[match[1]] = (f"B{match[1]}", float(value) / divisor, offset / divisor)
-    units = "reflectance" if any(key.startswith("REFLECTANCE") for key in factors) else "radiance"
-    return Metadata(listed, tuple(scaling.values()), units if scaling else None)
+
+    # Of several scalings for one band, the last wins.
+    scalings = _landsat_scalings(factors, "RADIANCE")
+    scalings |= _landsat_scalings(factors, "TEMPERATURE")
+    scalings |= _landsat_scalings(factors, "REFLECTANCE", divisor=sunlight)
+    if not scalings:
+        return Metadata(listed)
+    if any(key.startswith("REFLECTANCE") for key in factors):
+        return Metadata(listed, scalings, "reflectance")
+    return Metadata(listed, scalings, "radiance")
+
+
+def _sine_of_sun(groups: _Groups) -> float:
+    """The sine of the sun's elevation, or 1 at night and where it is not given."""
+    elevation = float(groups.get("IMAGE_ATTRIBUTES", {}).get("SUN_ELEVATION", 90))
+    if elevation > 0:
+        return math.sin(math.radians(elevation))
+    return 1.0
+
+
+def _landsat_scalings(factors: dict[str, str], quantity: str, divisor: float = 1.0) -> dict[str, Scaling]:
+    scalings = {}
+    for key, value in factors.items():
+        if match := re.fullmatch(rf"{quantity}_MULT_BAND_(?:ST_B)?(\w+)", key):
+            scale = float(value)
+            offset = float(factors[key.replace("MULT", "ADD")])
+            scalings[name_key(f"B{match[1]}")] = Scaling(scale / divisor, offset / divisor)
+    return scalings
 
 
 def _sentinel2(root: ElementTree.Element) -> Metadata:
-    def tagged(pattern: str) -> list[ElementTree.Element]:
-        return [element for element in root.iter() if re.fullmatch(pattern, element.tag)]
+    quantifications = _elements(root, r"((L2A_)?BOA_)?QUANTIFICATION_VALUE")
+    if not quantifications:
+        raise KeyError("QUANTIFICATION_VALUE")
+    quantification = float(quantifications[0].text or "")
 
-    quantification = float(next(iter(tagged(r"((L2A_)?BOA_)?QUANTIFICATION_VALUE"))).text or "")
-    offsets = {int(item.attrib["band_id"]): float(item.text or "") for item in tagged(r"(RADIO|BOA)_ADD_OFFSET")}
-    scaling = tuple(  # The XML counts bands from 0, in the order of the sensor's table.
-        (name, 1 / quantification, offsets.get(at, 0.0) / quantification) for at, name in enumerate(SENSORS[0].bands)
-    )
-    return Metadata(tuple(f"{item.text}.jp2" for item in tagged(r"IMAGE_FILE(_2A)?")), scaling, "reflectance")
+    offsets = {}
+    for element in _elements(root, r"(RADIO|BOA)_ADD_OFFSET"):
+        offsets[int(element.attrib["band_id"])] = float(element.text or "")
+
+    scalings = {}
+    for band_id, name in enumerate(SENTINEL2.bands):  # The XML counts bands from 0, in the order of our table.
+        offset = offsets.get(band_id, 0.0)
+        scalings[name_key(name)] = Scaling(1 / quantification, offset / quantification)
+
+    listed = tuple(f"{element.text}.jp2" for element in _elements(root, r"IMAGE_FILE(_2A)?"))
+    return Metadata(listed, scalings, "reflectance")
+
+
+def _elements(root: ElementTree.Element, tag_pattern: str) -> list[ElementTree.Element]:
+    return [element for element in root.iter() if re.fullmatch(tag_pattern, element.tag)]

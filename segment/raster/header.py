@@ -7,9 +7,9 @@ import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
 
 from segment.base.limits import MAX_BANDS, MAX_PIXELS, MAX_SIDE
-from segment.base.urls import redact
+from segment.base.urls import is_remote, redact
 from segment.errors import InputError
-from segment.raster.access import Dataset, Handles
+from segment.raster.access import Dataset, Handles, environment, open_dataset
 from segment.raster.grid import Grid
 from segment.raster.reading import DatasetStore, StoredBand
 
@@ -48,6 +48,25 @@ def read_header(path: str, handles: Handles) -> Header:
             return Header(bands, palette=dataset.colormap(1))
         mask_flags = set(dataset.mask_flag_enums[0])
         return Header(bands, has_mask_band=mask_flags <= {MaskFlags.per_dataset})
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The little of a header that tells which files belong together."""
+
+    band_count: int
+    grid: Grid
+    vrt_files: tuple[str, ...]  # the files behind a VRT
+
+
+def read_outline(path: str) -> Outline | None:
+    """Read the outline of a dataset and close it again. None if it cannot be opened."""
+    try:
+        with environment(is_remote(path)), open_dataset(path) as dataset:
+            vrt_files = dataset.files if dataset.driver == "VRT" else ()
+            return Outline(dataset.count, Grid.of(dataset), tuple(vrt_files))
+    except InputError:
+        return None
 
 
 def check_size(name: str, height: int, width: int, band_count: int) -> None:

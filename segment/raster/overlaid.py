@@ -32,21 +32,20 @@ class Overlaid:
     band: StoredBand
     grid: Grid
     extent: Window  # the part of `grid` that the raster may cover
-    handles: Handles
 
     @classmethod
     def open(cls, path: str, grid: Grid, handles: Handles) -> "Overlaid":
         """Place a raster on a grid. Without georeferencing on both sides, the two must be of one size."""
         band = _first_band(path, handles)
         if band.grid.transform and grid.transform:
-            return cls(band=band, grid=grid, extent=_covered(band.grid, grid), handles=handles)
+            return cls(band, grid, _covered(band.grid, grid))
         if band.grid.window != grid.window:
             raise InputError(
                 f"{redact(path)} and the scene differ in size, and one has no georeferencing to align them by. "
                 "Give a raster on the scene's grid."
             )
         on_grid = replace(band, store=DatasetStore(path, grid, handles))
-        return cls(band=on_grid, grid=grid, extent=grid.window, handles=handles)
+        return cls(on_grid, grid, grid.window)
 
     @property
     def nodata(self) -> float | None:

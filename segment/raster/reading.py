@@ -158,12 +158,12 @@ def read_onto(
     bands: Sequence[StoredBand],
     out: np.ndarray,
     average: bool = False,
-    collar: float | None = None,
+    assumed_nodata: float | None = None,
 ) -> None:
     """Fill `out` with a window of `grid` from bands of one store and type.
 
     Finer pixels go by nearest neighbour, unless `average` is set. An average leaves out the bands' nodata or, if they
-    have none, `collar`. Beyond the bands' edge `out` is NaN, or 0 if it holds integers.
+    declare none, `assumed_nodata`. Beyond the bands' edge `out` is NaN, or 0 if it holds integers.
     """
     first = bands[0]
     placement = _placement(first.grid, grid)
@@ -172,7 +172,7 @@ def read_onto(
     elif placement == "repeat":
         _read_repeated(grid, window, bands, out)
     else:
-        options = _warp_options(first, out.dtype, average, collar)
+        options = _warp_options(first, out.dtype, average, assumed_nodata)
         first.store.read(bands, window, out, Warp(grid, options))
 
 
@@ -197,13 +197,13 @@ def _holds_point(grid: Grid, column: float, row: float) -> bool:
     return 0 <= column <= grid.width and 0 <= row <= grid.height
 
 
-def _warp_options(band: StoredBand, dtype: np.dtype, average: bool, collar: float | None) -> dict[str, object]:
+def _warp_options(band: StoredBand, dtype: np.dtype, average: bool, assumed_nodata: float | None) -> dict[str, object]:
     if dtype.kind != "f" or band.palette is not None:  # These numbers are codes, which must arrive unchanged.
         return {}
     return {
         "dtype": np.result_type(band.dtype, dtype).name,
         "nodata": np.nan,
-        "src_nodata": band.nodata[0] if band.nodata else collar,
+        "src_nodata": band.nodata[0] if band.nodata else assumed_nodata,
         "resampling": Resampling.average if average else Resampling.nearest,
     }
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from segment.base.urls import is_remote
 from segment.base.workers import Workers
 from segment.errors import InputError
-from segment.inputs.grouping import Source, fingerprint
+from segment.inputs.source import Source
 from segment.model import storage as model_file
 from segment.model.model import Model
 from segment.runs.folder import Folder, digest, open_folder
@@ -148,7 +148,7 @@ def _tiles(
 
     def states() -> Iterator[tuple[str, Any]]:
         for source in sources:
-            identity = digest(fingerprint(source.paths), model_identity)
+            identity = digest(source.fingerprint(), model_identity)
             yield identity, folder.finished(source.name, request.identity, identity)
 
     ahead, behind = tee(states())

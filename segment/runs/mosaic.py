@@ -13,7 +13,7 @@ import numpy as np
 from segment.base.workers import Workers
 from segment.errors import InputError
 from segment.export.tables import class_table
-from segment.inputs.grouping import Source
+from segment.inputs.source import Source
 from segment.label.summary import ClassSummary
 from segment.model.model import Model
 from segment.raster.footprints import Footprint, any_overlap, by_crs

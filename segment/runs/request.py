@@ -13,7 +13,6 @@ import numpy as np
 
 from segment.base.settings import Settings
 from segment.base.urls import is_remote, redact
-from segment.inputs.grouping import fingerprint
 from segment.label.summary import ClassSummary
 from segment.model import storage as model_file
 from segment.model.model import Model
@@ -21,6 +20,7 @@ from segment.raster.access import GDAL_VERSION
 from segment.raster.writing import read_band
 from segment.runs.folder import digest
 from segment.runs.result import Result
+from segment.scenes.masks import mask_fingerprint
 
 _SUFFIXES = {"labels": "tif", "confidence": "tif", "polygons": "gpkg", "overlay": "png", "map": "png", "indices": "png"}
 _SUFFIXES |= {"classes": "csv", "report": "html", "model": "json"}
@@ -46,7 +46,7 @@ class Request:
     def identity(self) -> str:
         """The same for two requests that give the same outputs from the same input."""
         mask = self.settings.mask
-        options = self.settings.changed() | ({"mask": fingerprint([mask])} if mask else {})
+        options = self.settings.changed() | ({"mask": mask_fingerprint(mask)} if mask else {})
         return digest(options, self.batch, self.model and model_file.dumps(self.model))
 
     def provenance(self) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """One scene, from its source to its files."""
 
-import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,8 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from segment.base.workers import Workers, in_background
-from segment.inputs.arrays import array_name, like
-from segment.inputs.grouping import Source, fingerprint
 from segment.model import storage as model_file
 from segment.model.model import Model
 from segment.runs.folder import open_folder, writing_to
@@ -29,11 +26,11 @@ if TYPE_CHECKING:
 
 def run_scene(source: Any, request: Request, effort: Workers) -> Result:
     """Map a `Source` or an array into the output folder or, without one, into memory."""
-    settings, on_disk = request.settings, isinstance(source, Source)
-    name, location = (source.name, source.location) if on_disk else (array_name(source),) * 2
+    settings, on_disk = request.settings, not source.in_memory
+    name, location = source.name, source.location
     if settings.output is None:
         return _in_memory(source, location, request, effort)
-    identity = fingerprint(source.paths) if on_disk else _array_identity(source)
+    identity = source.fingerprint()
     with open_folder(settings.output, name, settings.overwrite, request.model_path) as folder:
         paths = paths_in(folder.path, name, request.kinds())
         if record := folder.finished(name, request.identity, identity):
@@ -44,17 +41,11 @@ def run_scene(source: Any, request: Request, effort: Workers) -> Result:
             folder.publish(name, stage, request.identity, identity, summary)
     result = result_of(location, model, summary, paths, reused=record is not None)
     read = result.read
-    return result if on_disk or read is None else replace(result, read=lambda kind: like(source, read(kind), kind))
+    return result if on_disk or read is None else replace(result, read=lambda kind: _like(source, read(kind), kind))
 
 
-def _array_identity(array: Any) -> str:
-    values = np.ascontiguousarray(array)
-    facts = hashlib.sha256(
-        repr((values.shape, values.dtype, getattr(array, "coords", 0), getattr(array, "attrs", 0))).encode()
-    )
-    facts.update(values.data)
-    facts.update(np.ma.getmask(array).tobytes())
-    return facts.hexdigest()
+def _like(source: Any, values: np.ndarray | None, kind: str) -> Any:
+    return None if values is None else source.like(values, kind)
 
 
 def _load_kernels() -> None:
@@ -153,5 +144,5 @@ def _in_memory(source: Any, location: str, request: Request, effort: Workers) ->
         layers[1:] = NO_CONFIDENCE
         for window, block in drawing.blocks(Path(scratch)):
             layers[window.within(whole)] = block
-    rasters = {kind: like(source, layer, kind) for kind, layer in zip(("labels", "confidence"), layers, strict=False)}
+    rasters = {kind: source.like(layer, kind) for kind, layer in zip(("labels", "confidence"), layers, strict=False)}
     return replace(result_of(location, drawing.model, drawing.summary(notes), {}, reused=False), read=rasters.get)

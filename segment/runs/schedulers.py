@@ -15,8 +15,7 @@ import segment
 from segment.base.settings import Settings
 from segment.base.workers import Map, Workers
 from segment.errors import InputError, require_extra
-from segment.inputs.grouping import Source
-from segment.inputs.paths import container
+from segment.inputs.source import Source
 from segment.runs.tiles import Failure
 
 _WAIT_SECONDS = 10
@@ -87,7 +86,7 @@ def _wait_for_worker(client: Any, seconds: int) -> None:
 
 def _check_workers(client: Any, sources: Sequence[Source], settings: Settings, staging: Path) -> None:
     """Workers need this release of segment, the tiles, and the very output folder that this process sees."""
-    local = [container(path) for source in sources[:: max(len(sources) // 8, 1)] for path in source.paths[:1]]
+    local = [path for source in sources[:: max(len(sources) // 8, 1)] for path in source.files_on_disk()[:1]]
     needed = [path for path in (*local, settings.mask) if path and os.path.exists(path)]
     marker = staging / f"marker-{os.urandom(8).hex()}"
     marker.touch()

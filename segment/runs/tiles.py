@@ -14,7 +14,7 @@ from segment.base.settings import Settings
 from segment.base.workers import Map, Progress, Workers
 from segment.errors import EmptySceneError, InputError
 from segment.fit.fit import fit
-from segment.inputs.grouping import Source
+from segment.inputs.source import Source
 from segment.model.model import Model
 from segment.runs.drawing import Drawing
 from segment.runs.request import Request, paths_in

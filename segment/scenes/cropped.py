@@ -15,8 +15,8 @@ class Cropped:
         self._scene = scene
         self.info = replace(scene.info, extent=window.snap(*LATTICE).clip(scene.info.extent))
 
-    def read(self, window: Window, out: np.ndarray | None = None) -> Pixels:
-        return self._scene.read(window, out)
+    def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:
+        return self._scene.read(window, out, within)
 
 
 def middle_of(scene: Scene, side: int) -> Cropped:

@@ -24,6 +24,12 @@ class Pixels:
     cloudy: int = 0  # how many pixels a QA layer ruled out as cloud or shadow
     partial: int = 0  # how many have values in some bands only
 
+    @classmethod
+    def blank(cls, info: "SceneInfo", window: Window, cloudy: int = 0) -> "Pixels":
+        """A window without a valid pixel, which need not be read."""
+        values = np.zeros((info.band_count, *window.shape), info.dtype)
+        return cls(values, np.zeros(window.shape, bool), cloudy)
+
 
 @dataclass(frozen=True, eq=False)
 class SceneInfo:
@@ -51,8 +57,11 @@ class Scene(Protocol):
     @property
     def info(self) -> SceneInfo: ...
 
-    def read(self, window: Window, out: np.ndarray | None = None) -> Pixels:
-        """Read a window of the extent, from any thread. The values go into `out` if it is given."""
+    def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:
+        """Read a window of the extent, from any thread. The values go into `out` if it is given.
+
+        If `within` marks some (rows, columns) of the window, no other pixel is valid or counted.
+        """
         ...
 
 

@@ -11,6 +11,7 @@ from rasterio.warp import transform
 import segment
 from segment.base.settings import Settings
 from segment.base.workers import thread_map
+from segment.inputs.memory import ArraySource
 from segment.scenes.opening import open_scene
 from segment.scenes.sampling import draw
 from segment.scenes.walk import regroup, walk
@@ -19,7 +20,7 @@ from tests.scenes import write
 
 
 def sample_of(array, size=2000, seed=0):
-    with open_scene(array, Settings(nodata="none")) as scene:
+    with open_scene(ArraySource(array), Settings(nodata="none")) as scene:
         return draw(scene, size, 10**6, seed, map)
 
 
@@ -69,7 +70,7 @@ def test_the_walk_gives_every_pixel_its_true_neighbours(height, width, rows, col
         assert np.array_equal(pixels.values * pixels.valid, expected)
         return area, values[area.within(scene.info.extent)]
 
-    with open_scene(values, Settings()) as scene, thread_map(3) as mapped:
+    with open_scene(ArraySource(values), Settings()) as scene, thread_map(3) as mapped:
         windows = sorted(scene.info.extent.cut(rows, columns), key=lambda window: window.left * by_column)
         blocks = list(regroup(walk(scene, windows, reach, check, mapped), scene.info.extent, 16))
     assert sum(block.size for block, _ in blocks) == height * width

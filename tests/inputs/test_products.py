@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import segment
-from segment.base.settings import Settings
-from segment.inputs import sensors
-from segment.inputs.grouping import find_sources
+from segment.base.options import ReadOptions
+from segment.inputs.finding import find_sources
+from segment.inputs.quality import quality_named
 from tests import scenes
 from tests.scenes import ari, shifted, write
 
@@ -161,7 +161,8 @@ def test_band_files_align_by_map_position(tmp_path, values, truth):
 
 
 def grouping(folder, **options):
-    return {source.name: len(source.paths) for source in find_sources([str(folder)], Settings.parse(**options))}
+    sources = find_sources(folder, ReadOptions(**options), output=None)
+    return {source.name: len(source.assets) for source in sources}
 
 
 def test_files_group_by_product_and_then_by_footprint(tmp_path, truth, values):
@@ -190,9 +191,25 @@ def test_tiles_cut_from_one_product_keep_their_own_qa(tmp_path, values):
     assert [np.count_nonzero(result.labels == 0) for result in results] == [120, 240]
 
 
-def test_stack_joins_two_products_and_plain_numbers_imply_no_sensor(tmp_path, truth):
-    landsat(landsat(tmp_path / "two", truth), truth, L7)
-    assert len(segment.run(tmp_path / "two", stack=True, k=4).model.band_names) >= 12
+def test_stack_joins_the_band_files_of_two_dates(tmp_path, values, truth):
+    for date in ("d1", "d2"):
+        for band in (2, 3):
+            write(tmp_path / f"{date}_B0{band}.tif", values[band])
+    result = segment.run(tmp_path, stack=True, k=4)
+    assert result.model.band_names == ["d1_B02", "d1_B03", "d2_B02", "d2_B03"]
+    assert ari(result.labels, truth) == 1
+
+
+def test_stack_joins_the_bands_of_two_products(tmp_path, truth):
+    for product in (L7, L8):
+        landsat(tmp_path, truth, product)
+        (tmp_path / f"{product}_ST_EMIS.TIF").unlink()
+    expected = [f"{L8}_SR_B{number}" for number in (2, 3, 4, 5, 6, 7)]
+    expected += [f"{L7}_SR_B{number}" for number in (1, 2, 3, 4, 5, 7)]
+    assert segment.run(tmp_path, stack=True, k=4).model.band_names == expected
+
+
+def test_plain_numbers_imply_no_sensor(tmp_path, truth):
     for number in range(1, 12):
         write(tmp_path / "plain" / f"B{number}.tif", scenes.paint(truth, seed=number)[number % 4])
     assert segment.run(tmp_path / "plain", k=4).model.band_names == [f"B{number}" for number in range(1, 12)]
@@ -208,7 +225,7 @@ def test_two_dates_of_one_place_are_two_scenes(tmp_path, values):
 def test_an_ambiguous_folder_is_refused(tmp_path, values):
     for name, rows in (("a", 0), ("b", 0), ("c", 500)):
         write(tmp_path / f"{name}.tif", values[0], transform=shifted(rows))
-    with pytest.raises(segment.InputError, match="--stack or --no-stack"):
+    with pytest.raises(segment.InputError, match="`stack=True` or `stack=False`"):
         grouping(tmp_path)
 
 
@@ -218,10 +235,11 @@ def test_an_ambiguous_folder_is_refused(tmp_path, values):
         (f"{L8}_QA_PIXEL.TIF", 1, (21826, 22280, 23888, 54596), (21824, 21952, 30048)),
         ("LC08_L1TP_008059_20191201_20200825_01_T1_BQA.TIF", 1, (2800, 2976, 6816), (2720, 672, 3744)),
         ("LC08_L1TP_008059_20191201_20200825_01_T1_pixel_qa.tif", 1, (328, 480, 834), (322, 324, 336, 66)),
+        ("LC80080592013335LGN00_BQA.TIF", 1, (53248, 28672, 61440), (20480, 20512, 36864)),
         ("T01KAB_20230821T221941_SCL_20m.jp2", 0, (3, 8, 9, 10), (2, 4, 5, 6, 7, 11)),
     ],
 )
 def test_qa_codes(name, fill, cloudy, clear):
-    quality = sensors.quality_layer(name)
-    assert quality.fill(np.array([fill, *cloudy, *clear])).tolist() == [True] + [False] * len(cloudy + clear)
-    assert quality.clouds(np.array(cloudy + clear)).tolist() == [True] * len(cloudy) + [False] * len(clear)
+    quality = quality_named(name)
+    assert quality.nodata.found_in(np.array([fill, *cloudy, *clear])).tolist() == [True] + [False] * len(cloudy + clear)
+    assert quality.clouds.found_in(np.array(cloudy + clear)).tolist() == [True] * len(cloudy) + [False] * len(clear)

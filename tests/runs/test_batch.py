@@ -18,7 +18,7 @@ from distributed import Client
 
 import segment
 from segment.base.settings import Settings
-from segment.inputs.grouping import find_sources
+from segment.inputs.finding import find_sources
 from segment.runs.folder import open_folder
 from segment.runs.tiles import pooled_sample
 from tests import scenes
@@ -63,7 +63,7 @@ def test_the_sample_is_pooled_by_valid_area(tmp_path, small_tiles):
         soil[:, :10] = 0
         write(tmp_path / "in" / f"small{at}.tif", soil, nodata=0, transform=shifted(1000 + 20 * at))
     settings = Settings(sample=5000)
-    sample, _ = pooled_sample(find_sources([str(tmp_path / "in")], settings), settings, map, lambda *_: None)
+    sample, _ = pooled_sample(find_sources([str(tmp_path / "in")], settings, None), settings, map, lambda *_: None)
     assert np.mean(sample.pixels[2] > 1000) == pytest.approx(0.1, abs=0.02)
 
 

@@ -1,0 +1,20 @@
+"""One file of a scene, with what is known of it from outside."""
+
+from dataclasses import dataclass, field
+
+from segment.inputs.quality import Quality
+
+
+@dataclass(frozen=True, slots=True)
+class Asset:
+    """A raster and its facts. A fact that is given here replaces what the file says; None leaves it to the file."""
+
+    href: str = field(repr=False)  # a path or a URL, which may hold a token
+    name: str | None = None  # of its band; several bands each add their own name or number
+    role: str | None = None  # of its only band, such as red or nir
+    wavelength: float | None = None  # of its only band, in nanometres
+    scale: float | None = None
+    offset: float | None = None
+    nodata: float | None = None
+    quality: Quality | None = None  # This makes it a QA layer, which masks the others and is no band.
+    missing: bool = False  # A product lists it, but it is not there. That is an error only if it is needed.

@@ -1,0 +1,80 @@
+"""Which files make up a product, such as one Landsat or Sentinel-2 scene."""
+
+import os
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from segment.base.urls import redact
+from segment.inputs.names import band_word, base_name, is_archive, is_metadata, repeats_bands, stem
+from segment.inputs.sensors import SENSORS
+from segment.inputs.source import Source
+
+_PRODUCT_ID = re.compile("|".join(sensor.product_id for sensor in SENSORS), re.IGNORECASE)
+_SAFE_FOLDER = re.compile(r"(.*\.SAFE)[/\\]", re.IGNORECASE)
+_RESOLUTION_FOLDER = re.compile(r"R\d\dm[/\\]")
+
+
+class Product(NamedTuple):
+    """One copy of a product."""
+
+    place: str  # tells it from a copy in another folder
+    name: str
+
+
+def product_of(path: str) -> Product | None:
+    """The product that a file belongs to, by a SAFE folder above it or the ID in its name."""
+    if safe := _SAFE_FOLDER.match(path):
+        return Product(safe[1], stem(safe[1]))
+    match = _PRODUCT_ID.search(base_name(path))
+    if not match:
+        return None
+    folder = path
+    if not is_archive(path):
+        folder = os.path.dirname(_RESOLUTION_FOLDER.sub("", redact(path)))
+    return Product(os.path.join(folder, match[0].upper()), match[0])
+
+
+def split_products(paths: list[str]) -> tuple[list[Source], list[str]]:
+    """The products among some files, and the files that are left."""
+    claimed = _claimed_folders(paths)
+    groups: dict[Product, list[str]] = defaultdict(list)
+    loose = []
+    for path in paths:
+        if product := _claimant(path, claimed) or product_of(path):
+            groups[product].append(path)
+        else:
+            loose.append(path)
+
+    products = []
+    for product, files in groups.items():
+        if _is_one_product(files):
+            products.append(Source.of_files(product.name, files, product=True))
+        else:
+            loose += files
+    return products, loose
+
+
+def _claimed_folders(paths: list[str]) -> list[str]:
+    """The renamed folders of products. A metadata file without an ID claims its folder, whatever that is called."""
+    folders = []
+    for path in paths:
+        name = base_name(path)
+        if any(sensor.owns_metadata(name) for sensor in SENSORS):
+            folders.append(os.path.dirname(path))
+    return [folder for folder in folders if not folder.upper().endswith(".SAFE")]
+
+
+def _claimant(path: str, claimed: list[str]) -> Product | None:
+    for folder in claimed:
+        if path.startswith(os.path.join(folder, "")):
+            return Product(folder, stem(os.path.abspath(folder)))
+    return None
+
+
+def _is_one_product(files: list[str]) -> bool:
+    """Whether files with one ID are the product itself: not a stack, a single band, or tiles that kept its name."""
+    if is_archive(files[0]) or any(map(is_metadata, files)):
+        return True
+    band_files = [path for path in files if band_word(path)]
+    return len(band_files) > 1 and not repeats_bands(files)
