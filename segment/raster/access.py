@@ -163,7 +163,9 @@ class Handles:
         self._idle: dict[Hashable, list[Dataset]] = defaultdict(list)
         self._adopted: dict[str, Dataset] = {}
         self._owned = ExitStack()
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
+        self._loans = 0
+        self._closed = False
 
     def adopt(self, dataset: Dataset) -> str:
         """Take in a dataset that the user has open, and return the path to borrow it by.
@@ -188,7 +190,7 @@ class Handles:
     ) -> Iterator[Dataset]:
         """Lend the dataset at `path`, or the view of it that `make_view` makes and `view` identifies."""
         turn = _lent_lock if path in self._adopted else nullcontext()
-        with turn, environment(is_remote(path)), _read_errors(path):
+        with self._loan(), turn, environment(is_remote(path)), _read_errors(path):
             with self._lock:
                 idle = self._idle[path, view]
                 dataset = idle.pop() if idle else None
@@ -198,6 +200,20 @@ class Handles:
                 yield dataset
             finally:
                 idle.append(dataset)
+
+    @contextmanager
+    def _loan(self) -> Iterator[None]:
+        """Keep everything open during a block."""
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("These datasets have been closed.")
+            self._loans += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._loans -= 1
+                self._lock.notify_all()
 
     def _open(self, path: str, make_view: Callable[[Dataset], Dataset] | None) -> Dataset:
         dataset = self._adopted.get(path)
@@ -210,7 +226,13 @@ class Handles:
         return dataset
 
     def close(self) -> None:
-        """Close all that was opened here."""
+        """Close all that was opened here, once it has been given back.
+
+        When one thread's read fails, others are still reading, and GDAL crashes if their datasets close under them.
+        """
+        with self._lock:
+            self._closed = True
+            self._lock.wait_for(lambda: not self._loans)
         self._idle.clear()
         self._owned.close()
 
