@@ -81,7 +81,7 @@ def _match_by_role_or_name(bands: Sequence[Band], offered: Sequence[Band]) -> li
     by_name = {name_key(band.name): at for at, band in enumerate(offered) if band.named}
     matches: list[int | None] = []
     for band in bands:
-        if band.role in by_role:
+        if band.role and band.role in by_role:
             matches.append(by_role[band.role])
         else:
             matches.append(by_name.get(name_key(band.name)))
