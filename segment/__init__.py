@@ -1,24 +1,61 @@
-"""Land-cover maps from multiband scenes, with no training data."""
+"""Land-cover maps from multiband scenes, with no training data.
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+`run` maps one scene, `run_batch` many tiles, `apply` labels with a saved `Model`, and `assess` measures accuracy.
+"""
 
-if TYPE_CHECKING:
+import importlib as _importlib
+import typing as _typing
+
+if _typing.TYPE_CHECKING:
+    from segment import estimators as estimators
+    from segment import indices as indices
     from segment.api import apply, assess, run, run_batch
-    from segment.errors import InputError
+    from segment.compare.assessment import Assessment
+    from segment.errors import InputError, UsageError
+    from segment.label.summary import ClassSummary
     from segment.model.model import Model
     from segment.runs.result import BatchResult, Result
 
-__version__ = "0.1.0"
-__all__ = ["BatchResult", "InputError", "Model", "Result", "apply", "assess", "run", "run_batch"]
+__version__ = "0.2.0"
+__all__ = [
+    "Assessment",
+    "BatchResult",
+    "ClassSummary",
+    "InputError",
+    "Model",
+    "Result",
+    "UsageError",
+    "apply",
+    "assess",
+    "run",
+    "run_batch",
+]
 
-_HOMES = {"BatchResult": "runs.result", "InputError": "errors", "Model": "model.model", "Result": "runs.result"}
+_SUBMODULES = ("estimators", "indices")
+_HOMES = {
+    "Assessment": "segment.compare.assessment",
+    "BatchResult": "segment.runs.result",
+    "ClassSummary": "segment.label.summary",
+    "InputError": "segment.errors",
+    "Model": "segment.model.model",
+    "Result": "segment.runs.result",
+    "UsageError": "segment.errors",
+    "apply": "segment.api",
+    "assess": "segment.api",
+    "run": "segment.api",
+    "run_batch": "segment.api",
+}
+
+if not _typing.TYPE_CHECKING:  # A type checker that saw this would let any misspelt name pass.
+
+    def __getattr__(name: str) -> object:
+        """Import a public name on first use: start-up is most of a small run."""
+        if name in _SUBMODULES:
+            return _importlib.import_module(f"segment.{name}")
+        if name in _HOMES:
+            return getattr(_importlib.import_module(_HOMES[name]), name)
+        raise AttributeError(f"module 'segment' has no attribute {name!r}")
 
 
-def __getattr__(name: str) -> Any:
-    """Import on first use: start-up is most of a small run."""
-    if name in ("indices", "estimators"):
-        return import_module(f"segment.{name}")
-    if name in __all__:
-        return getattr(import_module(f"segment.{_HOMES.get(name, 'api')}"), name)
-    raise AttributeError(f"module 'segment' has no attribute {name!r}")
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES, "__version__"]

@@ -1,124 +1,321 @@
-"""The public Python functions. Their keywords are the command's flags: `--labels-only` is `labels_only=True`."""
+"""The public Python functions. Their keywords are the command's flags: `--labels-only` is `labels_only=True`.
 
-import logging
-import os
+The defaults here are those of the records in `base.options`, which is their one home.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
 
-from segment.base.settings import FITTING_OPTIONS, Settings
-from segment.base.urls import redact
-from segment.base.workers import Progress, Workers, no_progress, thread_map
+from segment.base.accepted import (
+    Bands,
+    CreationOptions,
+    KRange,
+    MaskLike,
+    Nodata,
+    PathLike,
+    Paths,
+    Resolution,
+    SampleCount,
+    SceneLike,
+)
+from segment.base.methods import AlgorithmName, IndexName, StepName
+from segment.base.options import FinishOptions, FitOptions, ReadOptions, RunOptions
+from segment.base.parsing import parse_options, parse_path, refusal
+from segment.base.workers import Progress, thread_map
 from segment.compare.assessment import Assessment
-from segment.errors import InputError, UsageError, require_extra
-from segment.inputs.finding import find_sources
 from segment.model.model import Model
-from segment.raster.writing import check_creation_options
-from segment.runs.request import Request
-from segment.runs.result import BatchResult, Result
-from segment.runs.scene import run_scene
-
-PathLike = str | os.PathLike[str]
-_log = logging.getLogger("segment")
+from segment.runs.request import make_request
+from segment.runs.result import BatchResult, DoneResult, Result, map_to_assess
+from segment.runs.start import sources_of, start_batch, start_scene
 
 
-def run(scene: Any, *, progress: Progress = no_progress, **options: Any) -> Result:
-    """Fit a model on one scene and label it.
+def run(
+    scene: SceneLike,
+    *,
+    bands: Bands | None = ReadOptions.bands,
+    nodata: Nodata | None = ReadOptions.nodata,
+    mask: MaskLike | None = None,
+    keep_clouds: bool = ReadOptions.keep_clouds,
+    resolution: Resolution | None = ReadOptions.resolution,
+    stack: bool | None = ReadOptions.stack,
+    index: IndexName = FitOptions.index,
+    algorithm: AlgorithmName = FitOptions.algorithm,
+    k: KRange = FitOptions.k,
+    sample: SampleCount | None = FitOptions.sample,
+    seed: int = FitOptions.seed,
+    paper: bool = FitOptions.paper,
+    without: StepName | Sequence[StepName] = FitOptions.without,
+    sieve: int = FinishOptions.sieve,
+    confidence: bool = FinishOptions.confidence,
+    polygons: bool = FinishOptions.polygons,
+    cog: bool = FinishOptions.cog,
+    co: CreationOptions = FinishOptions.co,
+    labels_only: bool = FinishOptions.labels_only,
+    output: PathLike | None = RunOptions.output,
+    overwrite: bool = RunOptions.overwrite,
+    threads: int | None = RunOptions.threads,
+    per_scene: bool = FitOptions.per_scene,
+    scheduler: str | None = RunOptions.scheduler,
+    progress: Progress | None = None,
+) -> DoneResult:
+    """Fit a model on one scene, and label it.
 
-    `scene` is a path or URL, a list of band files, a (band, row, column) array or a DataArray. Nothing is written
-    unless `output` names a folder. `progress(stage, done, total)` is called as the work goes on.
+    Parameters
+    ----------
+    scene : path, URL, list of band files, array, DataArray, Dataset or open rasterio dataset
+        An array is (band, row, column), and may be masked.
+    bands : int, str or list of them
+        Numbers from 1, ranges, names or roles, such as "1-4" or ["red", "nir"]. By default, all that are useful.
+    nodata : float or "none"
+        The fill value, instead of the scene's own.
+    mask : path, shapely geometry or array
+        Map only inside these polygons, or where this raster or array is not 0. A geometry is in the scene's CRS.
+    keep_clouds : bool
+        Do not mask a product's cloud and shadow.
+    resolution : float
+        The pixel size in the units of the CRS. By default, that of the finest band.
+    stack : bool
+        Whether several files are the bands of one scene. By default this is worked out.
+    index : {"sym", "ps", "i", "fvq", "xb", "hcvi"}
+        The validity index that chooses K.
+    algorithm : {"gak", "gaps", "fuzzy", "average", "auto"}
+        How to cluster. "auto" tries each, and lets the index choose.
+    k : int, str, pair of int, or range
+        Exactly this many classes, or a range to search, such as "2-8" or (2, 8), which include both ends.
+    sample : int or "all"
+        How many pixels to fit on. By default it depends on the algorithm.
+    seed : int
+        The same seed gives the same map.
+    paper : bool
+        Follow the published procedure: raw values, and the published settings.
+    without : str or list of str
+        Steps of the default method to skip.
+    sieve : int
+        Dissolve patches of fewer pixels than this.
+    confidence : bool
+        Also give how clearly each pixel belongs to its class.
+    polygons : bool
+        Also write a GeoPackage of the patches.
+    cog : bool
+        Write Cloud Optimized GeoTIFFs.
+    co : dict, or list of "NAME=VALUE"
+        GDAL creation options.
+    labels_only : bool
+        Write only the labels and the model.
+    output : path
+        The folder to write to. Without it nothing is written, and the labels are held in memory.
+    overwrite : bool
+        Do the work again, and replace the files.
+    threads : int
+        How many threads to use. By default, one for each core.
+    per_scene, scheduler
+        These are for `run_batch`, and change nothing for one scene.
+    progress : function of (activity, done, total)
+        Called as the work goes on.
+
+    Returns
+    -------
+    Result
+        With the `labels`, the `classes` and their areas, the `model`, and the paths of any `outputs`.
+
+    Raises
+    ------
+    InputError
+        If the scene or an option cannot be used. The message is one line, with the remedy.
+
+    Examples
+    --------
+    >>> result = segment.run("sample_scenes/olinda_landsat7.tif", index="sym", k="2-8")
+    >>> result.k, result.labels.shape
+    (3, (352, 349))
     """
-    return _single(process(scene, options, progress, accept="scene"))
+    request = make_request(scene, locals())
+    return start_scene(sources_of(scene, request), request, progress)
 
 
-def apply(model: Model | PathLike, scene: Any, *, progress: Progress = no_progress, **options: Any) -> Result:
-    """Label one scene with a model. `k=8` takes that K of the model's sweep."""
-    return _single(process(scene, options, progress, model, accept="scene"))
+def apply(
+    model: Model | PathLike,
+    scene: SceneLike,
+    *,
+    k: int | None = None,
+    nodata: Nodata | None = None,
+    mask: MaskLike | None = None,
+    keep_clouds: bool | None = None,
+    resolution: Resolution | None = None,
+    stack: bool | None = ReadOptions.stack,
+    sieve: int = FinishOptions.sieve,
+    confidence: bool = FinishOptions.confidence,
+    polygons: bool = FinishOptions.polygons,
+    cog: bool = FinishOptions.cog,
+    co: CreationOptions = FinishOptions.co,
+    labels_only: bool = FinishOptions.labels_only,
+    output: PathLike | None = RunOptions.output,
+    overwrite: bool = RunOptions.overwrite,
+    threads: int | None = RunOptions.threads,
+    scheduler: str | None = RunOptions.scheduler,
+    progress: Progress | None = None,
+) -> DoneResult:
+    """Label one scene with a model that is fitted already.
+
+    Parameters
+    ----------
+    model : Model or path
+        The model, or its file, which is never rewritten.
+    scene : path, URL, list of band files, array, DataArray, Dataset or open rasterio dataset
+        It must have the model's bands, which are matched by role, then by name, then by position.
+    k : int
+        Use this K of the model's sweep, with its own unedited legend.
+    nodata, keep_clouds, resolution
+        As for `run`, but by default those of the fit. `resolution="native"` is that of the finest band.
+    mask, stack
+        As for `run`. The fit's mask is not repeated.
+    sieve, confidence, polygons, cog, co, labels_only
+        What to make of the labels, as for `run`.
+    output, overwrite, threads, scheduler, progress
+        Where and how to work, as for `run`.
+
+    Returns
+    -------
+    Result
+        As from `run`. Its `poor_fit` says whether the scene is unlike the one that the model was fitted on.
+
+    Raises
+    ------
+    InputError
+        If the model, the scene or an option cannot be used, or the scene lacks the model's bands.
+
+    Examples
+    --------
+    >>> model = segment.run("sample_scenes/olinda_landsat7.tif").model
+    >>> segment.apply(model, "sample_scenes/olinda_landsat7.tif", k=5, sieve=10).k
+    5
+    """
+    keywords = dict(locals())
+    if model is None:
+        raise refusal("model", model, "is not a model", "Give one, or fit one with segment.run")
+    request = make_request(scene, keywords, model)
+    return start_scene(sources_of(scene, request), request, progress)
 
 
 def run_batch(
-    tiles: Any,
+    tiles: Paths,
     output: PathLike,
     *,
     model: Model | PathLike | None = None,
-    on_tile: Callable[[Result], None] = lambda result: None,
-    progress: Progress = no_progress,
-    **options: Any,
+    per_scene: bool = FitOptions.per_scene,
+    scheduler: str | None = RunOptions.scheduler,
+    on_tile: Callable[[Result], object] | None = None,
+    bands: Bands | None = ReadOptions.bands,
+    nodata: Nodata | None = None,
+    mask: MaskLike | None = None,
+    keep_clouds: bool | None = None,
+    resolution: Resolution | None = None,
+    stack: bool | None = ReadOptions.stack,
+    index: IndexName = FitOptions.index,
+    algorithm: AlgorithmName = FitOptions.algorithm,
+    k: KRange | None = None,
+    sample: SampleCount | None = FitOptions.sample,
+    seed: int = FitOptions.seed,
+    paper: bool = FitOptions.paper,
+    without: StepName | Sequence[StepName] = FitOptions.without,
+    sieve: int = FinishOptions.sieve,
+    confidence: bool = FinishOptions.confidence,
+    polygons: bool = FinishOptions.polygons,
+    cog: bool = FinishOptions.cog,
+    co: CreationOptions = FinishOptions.co,
+    labels_only: bool = FinishOptions.labels_only,
+    overwrite: bool = RunOptions.overwrite,
+    threads: int | None = RunOptions.threads,
+    progress: Progress | None = None,
 ) -> BatchResult:
-    """Label many tiles with one model, fitted on all of them unless it is given. `on_tile` gets each result in turn."""
-    result = process(tiles, options | {"output": output}, progress, model, on_tile, accept="batch")
-    assert isinstance(result, BatchResult)
-    return result
+    """Label many tiles with one model, so that a class means the same in all. The same call resumes after a stop.
+
+    Parameters
+    ----------
+    tiles : path or list of paths
+        Rasters, URLs, products, folders, globs, or a text list of them.
+    output : path
+        The folder to write to.
+    model : Model or path
+        The model to label with. By default one is fitted on a sample of all the tiles.
+    per_scene : bool
+        Fit each tile alone instead.
+    scheduler : "local" or address
+        Run on a Dask cluster. With "local", call this under ``if __name__ == "__main__":``.
+    on_tile : function of Result
+        Called for each tile in turn, whether it is done, skipped or failed.
+    bands, nodata, mask, keep_clouds, resolution, stack
+        What counts as data, as for `run` or, with a model, as for `apply`.
+    index, algorithm, k, sample, seed, paper, without
+        How to fit, as for `run`. With a model only `k` may be given, as for `apply`.
+    sieve, confidence, polygons, cog, co, labels_only
+        What to make of the labels, as for `run`.
+    overwrite, threads, progress
+        How to work, as for `run`.
+
+    Returns
+    -------
+    BatchResult
+        With the `model`, the `counts` of tiles, the tiles with `problems`, and the total areas of the `classes`.
+
+    Raises
+    ------
+    InputError
+        If an option cannot be used, or no tile can. A bad tile raises nothing: it is among the `problems`.
+
+    Examples
+    --------
+    >>> batch = segment.run_batch(["sample_scenes/olinda_landsat7.tif"], "outputs/batch", labels_only=True)
+    >>> batch.counts["done"], batch.problems
+    (1, ())
+    """
+    keywords = dict(locals())
+    if isinstance(tiles, Iterator):  # A glob can be gone through only once.
+        tiles = list(tiles)
+    request = make_request(tiles, keywords, model)
+    return start_batch(sources_of(tiles, request), request, progress, on_tile)
 
 
 def assess(
-    labels: PathLike, reference: PathLike, *, field: str | None = None, threads: int | None = None
+    labels: Result | PathLike,
+    reference: PathLike,
+    *,
+    field: str | None = None,
+    threads: int | None = RunOptions.threads,
 ) -> Assessment:
-    """Compare a map with a reference raster, polygons or points. `field` names the column of their classes."""
+    """Measure the accuracy of a map against a reference.
+
+    Parameters
+    ----------
+    labels : Result or path
+        The result of a run, a STEM_labels.tif file, or a batch's mosaic.
+    reference : path
+        A raster, polygons or points, in any CRS.
+    field : str
+        The column that holds the class of each polygon or point. By default it is worked out.
+    threads : int
+        How many threads to use. By default, one for each core.
+
+    Returns
+    -------
+    Assessment
+        With the `confusion` matrix, the `overall_accuracy`, and the other measures.
+
+    Raises
+    ------
+    InputError
+        If either cannot be read, they do not overlap, or the reference's classes cannot be found.
+
+    Examples
+    --------
+    >>> result = segment.run("sample_scenes/olinda_landsat7.tif", output="outputs/assessed", labels_only=True)
+    >>> segment.assess(result, reference=result.outputs["labels"]).overall_accuracy
+    1.0
+    """
     from segment.compare import accuracy
 
-    with thread_map(Settings.parse(threads=threads).cores) as mapped:
-        return accuracy.assess(os.fspath(labels), os.fspath(reference), field, mapped)
-
-
-def _single(result: Result | BatchResult) -> Result:
-    assert isinstance(result, Result)
-    return result
-
-
-def process(
-    scenes: Any,
-    options: dict[str, Any],
-    progress: Progress,
-    model: Model | PathLike | None = None,
-    on_tile: Callable[[Result], None] = lambda result: None,
-    accept: str = "either",
-) -> Result | BatchResult:
-    """Run on one scene or on a batch, whichever the arguments turn out to be."""
-    settings, applied = _prepare(options, model)
-    arguments: Sequence[str] = ()
-    if isinstance(scenes, Iterator):
-        scenes = list(scenes)
-    sources: list[Any] = find_sources(scenes, settings, settings.output)
-    if not sources[0].in_memory:
-        arguments = [os.fspath(scene) for scene in ([scenes] if isinstance(scenes, str | os.PathLike) else scenes)]
-    elif accept == "batch" or settings.scheduler:
-        raise UsageError("Batches and schedulers read files. Save the array, or give it to segment.run alone.")
-    if accept == "scene" and len(sources) > 1:
-        raise InputError(f"That is a batch of {len(sources)} tiles. Use segment.run_batch, or stack=True for bands.")
-
-    model_path = None if model is None or isinstance(model, Model) else os.fspath(model)
-    batched = len(sources) > 1 or accept == "batch"
-    request = Request(tuple(map(redact, arguments)) or ("ARRAY",), settings, applied, model_path, batched)
-    with thread_map(settings.cores) as mapped:
-        effort = Workers(mapped, settings.cores, progress)
-        if not batched:
-            if settings.scheduler:
-                _log.info("One scene runs in this process: --scheduler spreads the tiles of a batch.")
-            return run_scene(sources[0], request, effort)
-        from segment.runs import batch
-
-        return batch.run_batch(sources, request, effort, on_tile)
-
-
-def _prepare(options: dict[str, Any], model: Model | PathLike | None) -> tuple[Settings, Model | None]:
-    """Refuse what cannot work before any work starts."""
-    settings = Settings.parse(**options)
-    if settings.output is None and (settings.polygons or settings.cog or settings.co):
-        raise UsageError("polygons, cog and co make files. Give output, the folder to write to.")
-    if settings.polygons:
-        require_extra("vector", "--polygons", "pyogrio", "shapely")
-    if settings.co:
-        check_creation_options(settings)
-    if model is None:
-        return settings, None
-    if fitting := [name for name in FITTING_OPTIONS if options.get(name) is not None]:
-        raise UsageError(f"{fitting[0]} shapes a fit, and the model is fitted already. Leave it out.")
-    applied = model if isinstance(model, Model) else Model.load(model)
-    if options.get("k") is not None:
-        if settings.k[0] != settings.k[1]:
-            raise UsageError(f"-k {options['k']} is a range, and apply does not search. Give one K.")
-        applied = applied.with_k(settings.k[0])
-    return replace(
-        settings, **{key: value for key, value in applied.reading.items() if options.get(key) is None}
-    ), applied
+    cores = parse_options({"threads": threads}).run.cores
+    if field is not None and not isinstance(field, str):
+        raise refusal("field", field, "is not a name", "Give the name of a column")
+    drawn = map_to_assess(labels) if isinstance(labels, Result) else parse_path("labels", labels)
+    with thread_map(cores) as map:
+        return accuracy.assess(drawn, parse_path("reference", reference), field, map)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
-from segment.cli.commands import run_command
+from segment.cli.dispatch import run_command
 from tests import scenes
 
 settings.register_profile(
@@ -22,6 +22,10 @@ class Ran:
     @property
     def objects(self):
         return [json.loads(line) for line in self.out.splitlines()]
+
+    def succeeded(self):
+        assert self.status == 0, self.err
+        return self
 
     def refused(self, *words, status=1):
         lines = [line for line in self.err.splitlines() if not line.startswith(("Compiling", "Reading"))]

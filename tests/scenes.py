@@ -7,6 +7,10 @@ import rasterio
 from rasterio.transform import from_origin
 from sklearn.metrics import adjusted_rand_score
 
+from segment.base.bands import Band, BandSet
+from segment.raster.grid import Grid
+from segment.scenes.scene import LATTICE, Pixels, SceneInfo
+
 SAMPLES = Path(__file__).parent.parent / "sample_scenes"
 RELEASED = Path(__file__).parent / "released"  # files as each released format stored them
 OLINDA = SAMPLES / "olinda_landsat7.tif"
@@ -75,3 +79,37 @@ def ari(one, other):
 def visible(folder):
     """The names in a folder, without its hidden state."""
     return sorted(path.name for path in Path(folder).glob("[!.]*"))
+
+
+class FormulaScene:
+    """A scene of any size that takes no memory: functions of row and column give its bands and their validity."""
+
+    def __init__(self, height, width, bands_at, is_valid=None):
+        self.bands_at = bands_at
+        self.is_valid = is_valid
+        count = len(bands_at(np.zeros((1, 1), int), np.zeros((1, 1), int)))
+        bands = tuple(Band(f"band {position}", position) for position in range(1, count + 1))
+        grid = Grid(height, width)
+        self.info = SceneInfo(
+            name="formula",
+            grid=grid,
+            extent=grid.window,
+            band_set=BandSet(bands, count, None, None),
+            dtype=np.dtype("float32"),
+            scales=np.ones(count),
+            offsets=np.zeros(count),
+            block_shape=LATTICE,
+        )
+
+    def read(self, window, out=None, within=None):
+        rows, columns = np.ogrid[window.top : window.bottom, window.left : window.right]
+        if out is None:
+            out = np.empty((self.info.band_count, *window.shape), self.info.dtype)
+        for band, values in zip(out, self.bands_at(rows, columns), strict=True):
+            band[:] = values
+        valid = np.ones(window.shape, bool)
+        if within is not None:
+            valid &= within
+        if self.is_valid:
+            valid &= self.is_valid(rows, columns)
+        return Pixels(out, valid)

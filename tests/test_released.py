@@ -13,6 +13,8 @@ import pytest
 from PIL import Image
 
 import segment
+from segment.base.options import FinishOptions, FitOptions, ReadOptions
+from segment.runs import batch_model, folder, identity
 from tests.scenes import OLINDA, RELEASED, read
 
 MODELS = RELEASED / "models_1"
@@ -55,11 +57,11 @@ def digest(*facts):
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 
 
-def input_digests(folder, run):
+def input_digests(root, run):
     """Each digest of format 1 that depends on where the tiles lie, worked out as that release did."""
-    digests = [digest([f"{folder}/tiles"])]
+    digests = [digest([f"{root}/tiles"])]
     for tile in sorted((RUNS / "tiles").iterdir()):
-        path = f"{folder}/tiles/{tile.name}"
+        path = f"{root}/tiles/{tile.name}"
         facts = [[(path, tile.stat().st_size, FIRST_TIME)]]
         fingerprint = hashlib.sha256(repr(facts).encode()).hexdigest()
         digests.append(digest(path))
@@ -87,8 +89,8 @@ def released_runs(command, tmp_path):
             progress.executescript(script)
 
 
-def stamps(folder):
-    return {path.name: path.stat().st_mtime_ns for path in Path(folder).glob("[!.]*")}
+def stamps(run):
+    return {path.name: path.stat().st_mtime_ns for path in Path(run).glob("[!.]*")}
 
 
 @pytest.mark.parametrize("run", ["fitted", "applied"])
@@ -112,3 +114,22 @@ def test_a_finished_scene_of_format_1_is_not_done_again(command, released_runs):
     ran = command(*COMMANDS["single"], "--labels-only", "-o", "single")
     assert "Already done" in ran.out
     assert stamps("single") == before
+
+
+def test_a_map_of_an_earlier_method_is_not_passed_off_as_a_new_one(command, released_runs, monkeypatch):
+    for module in (folder, batch_model):
+        monkeypatch.setattr(module, "METHOD", identity.METHOD + 1)
+    command(*COMMANDS["single"], "--labels-only", "-o", "single").refused("another release's method", "--overwrite")
+    ran = command(*COMMANDS["fitted"], "--labels-only", "-o", "fitted").succeeded()
+    assert "2 of them earlier" in ran.out
+    assert "its own model" in ran.err
+
+
+def test_a_new_default_or_another_map_needs_a_new_method_number():
+    """If this fails because the method changed on purpose, raise `identity.METHOD` and put the new values here."""
+    result = segment.run(OLINDA)
+    assert identity.METHOD == 1
+    assert [entry.pixels for entry in result.classes] == pytest.approx([20_430, 43_869, 58_549], abs=20)
+    defaults = vars(ReadOptions()) | vars(FitOptions()) | vars(FinishOptions())
+    switched_on = {name: value for name, value in defaults.items() if value}
+    assert switched_on == {"index": "sym", "algorithm": "gak", "k": (2, 12)}

@@ -1,4 +1,7 @@
-"""What the user sees. Results go to stdout; progress, notes and errors go to stderr."""
+"""What the user sees. Results go to stdout; progress, notes and errors go to stderr.
+
+This is loaded for `--help` too, so whatever needs numpy is imported where it is used.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,9 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from segment.base.spelling import with_flags
@@ -15,167 +20,172 @@ from segment.base.urls import redact
 from segment.errors import InputError, UsageError
 
 if TYPE_CHECKING:
+    from segment.cli.progress_bar import ProgressBar
     from segment.compare.assessment import Assessment
     from segment.label.summary import ClassSummary
     from segment.model.model import Model
-    from segment.runs.result import BatchResult, Result
-
+    from segment.runs.result import BatchResult, DoneResult, Result
 
 _SECONDS_BETWEEN_LINES = 2
-
-
-def _plain(text: str) -> str:
-    """Users' text stays text: no control character reaches the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], with_flags(text))
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def complain(message: str) -> None:
-    print(f"Error: {_plain(message)}", file=sys.stderr)
+    print(f"Error: {_printable(with_flags(message))}", file=sys.stderr)
 
 
-def _table(rows: Sequence[Sequence[object]], text_columns: Sequence[int]) -> list[str]:
-    cells = [[_plain(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligns = ["<" if at in text_columns else ">" for at in range(len(widths))]
-    return ["  " + "  ".join(map("{:{}{}}".format, row, aligns, widths)).rstrip() for row in cells]
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
+def _printable(text: str) -> str:
+    """The text with its control characters escaped, so that users' text stays text."""
+    return _CONTROL_CHARACTER.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 class Terminal(logging.Handler):
+    """Shows one command's progress, notes and results."""
+
     def __init__(self, quiet: bool, as_json: bool) -> None:
         super().__init__()
-        self._quiet, self._json = quiet, as_json
-        self._held: list[str] = []
-        self._bar: Any = None
-        self._stage = ""
-        self._last_line = time.monotonic()
+        self._quiet = quiet
+        self._as_json = as_json
+        self._held_notes: list[str] = []
+        self._bar: ProgressBar | None = None
+        self._last_line_time = time.monotonic()
 
-    def __enter__(self) -> Terminal:
+    @contextmanager
+    def showing_work(self, scene: str) -> Iterator[None]:
+        """Show the library's notes during the block, and its failure as the result of `scene`."""
+        from segment.runs.result import Result
+
         logger = logging.getLogger("segment")
         logger.setLevel(logging.INFO)
         logger.addHandler(self)
-        return self
+        try:
+            with self.showing_failure(**Result(scene=redact(scene), status="failed").to_dict()):
+                yield
+        finally:
+            logger.removeHandler(self)
+            self._stop_bar()
 
-    def __exit__(self, *raised: object) -> None:
-        logging.getLogger("segment").removeHandler(self)
-        self._stop_bar()
+    @contextmanager
+    def showing_failure(self, **keys: object) -> Iterator[None]:
+        """If the block fails on bad input, print that as JSON, with these keys. The error goes on."""
+        try:
+            yield
+        except UsageError:
+            raise
+        except InputError as error:
+            self._print_json(keys | {"status": "failed", "error": str(error)})
+            raise
 
     def emit(self, record: logging.LogRecord) -> None:
-        """Notes wait until the work is under way, so that bad input gets its one line and no more."""
-        self._held.append(record.getMessage())
+        """Hold a note until the work is under way, so that bad input gets its one line and no more."""
+        self._held_notes.append(record.getMessage())
         if getattr(record, "urgent", False):
             self._note()
 
-    def _note(self, *notes: str) -> None:
-        held, self._held = self._held, []
-        for note in () if self._quiet else (*held, *notes):
-            print(_plain(note), file=sys.stderr, flush=True)
-
-    def _say(self, *lines: str) -> None:
-        if not self._quiet and not self._json:
-            print("\n".join(map(_plain, lines)), flush=True)
-
-    def progress(self, stage: str, done: int, total: int) -> None:
+    def progress(self, activity: str, done: int, total: int) -> None:
         if self._quiet:
             return
-        if not sys.stderr.isatty():  # A log gets a line now and then.
-            if total > 1 and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-                self._last_line = time.monotonic()
-                self._note(f"{stage}: {done:,} of {total:,}")
-            return
+        if sys.stderr.isatty():
+            self._show_bar(activity, done, total)
+        elif total > 1 and time.monotonic() - self._last_line_time > _SECONDS_BETWEEN_LINES:
+            self._last_line_time = time.monotonic()  # A log gets a line now and then.
+            self._note(f"{activity}: {done:,} of {total:,}")
+
+    def show_scene(self, result: DoneResult) -> None:
+        self._show_map(result.model, result.classes, result.notes)
+        self._print_json(result.to_dict())
+        self._say("Already done, with the same input and settings:" if result.reused else "Wrote:")
+        self._list_files(result.outputs)
+
+    def show_tile(self, result: Result) -> None:
+        from segment.label.summary import poor_fit_note
+
+        self._note()
+        self._print_json(result.to_dict())
+        if result.status == "failed":
+            complain(str(result.error))
+        elif result.status == "skipped":
+            self._note(f"Skipped: {result.error}")
+        elif result.poor_fit and result.far_share:
+            self._note(poor_fit_note(result.name, result.far_share))
+
+    def show_tile_and_k(self, result: Result) -> None:
+        """Show a tile that has a model of its own."""
+        self.show_tile(result)
+        if result.status == "done":
+            self._say(f"{result.scene}: K = {result.k}")
+
+    def show_batch(self, result: BatchResult) -> None:
+        self._show_map(result.model, result.classes, result.notes)
+        counts = Counter(result.counts)
+        self._say(
+            f"Tiles: {counts['done']:,} done ({counts['reused']:,} of them earlier), "
+            f"{counts['skipped']:,} skipped, {counts['failed']:,} failed."
+        )
+        self._list_files(result.outputs)
+
+    def show_edited_model(self, model: Model, path: str) -> None:
+        from segment.cli.tables import class_lines
+
+        classes = [
+            {"value": entry.value, "name": entry.name, "color": entry.color, "suggested": entry.suggested}
+            for entry in model.classes
+        ]
+        self._print_json(
+            {"status": "done", "k": model.k, "classes": classes, "outputs": {"model": path}, "error": None}
+        )
+        self._say(*class_lines(model), "", f"Wrote {path}. Draw it with segment apply.")
+
+    def show_assessment(self, result: Assessment) -> None:
+        from segment.cli.tables import assessment_lines
+
+        self._print_json(result.to_dict())
+        self._note(*result.notes)
+        self._say(*assessment_lines(result))
+
+    def _show_map(self, model: Model | None, classes: Sequence[ClassSummary], notes: Sequence[str]) -> None:
+        from segment.cli.tables import class_lines
+        from segment.export import wording
+
+        self._stop_bar()
+        self._note(*notes)
+        if model:
+            self._say("", *map(with_flags, wording.choice(model)), "")
+            self._say(*class_lines(model, classes), "")
+
+    def _list_files(self, outputs: dict[str, str]) -> None:
+        for path in outputs.values():
+            self._say(f"  {path}")
+
+    def _show_bar(self, activity: str, done: int, total: int) -> None:
         self._note()
         if self._bar is None:
-            from rich.console import Console
-            from rich.progress import Progress
+            from segment.cli.progress_bar import ProgressBar
 
-            self._bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty())
-            self._task = self._bar.add_task(stage)
-            self._bar.start()
-        if stage != self._stage:
-            self._stage = stage
-            self._bar.reset(self._task, description=stage)
-        self._bar.update(self._task, completed=done, total=total)
+            self._bar = ProgressBar()
+        self._bar.update(activity, done, total)
 
     def _stop_bar(self) -> None:
         if self._bar:
             self._bar.stop()
 
-    def _print_json(self, result: Result | Assessment) -> None:
-        if self._json:
-            print(with_flags(json.dumps(result.to_dict(), allow_nan=False)), flush=True)
+    def _note(self, *notes: str) -> None:
+        """Print the notes that were held back, and then these."""
+        held = self._held_notes
+        self._held_notes = []
+        if not self._quiet:
+            for note in (*held, *notes):
+                print(_printable(with_flags(note)), file=sys.stderr, flush=True)
 
-    def show_failure(self, scenes: Sequence[str], error: InputError) -> None:
-        from segment.runs.result import Result
+    def _say(self, *lines: str) -> None:
+        if not self._quiet and not self._as_json:
+            print("\n".join(map(_printable, lines)), flush=True)
 
-        if not isinstance(error, UsageError):
-            self._print_json(Result(redact(scenes[0]), "failed", error=str(error)))
-
-    def show_tile(self, result: Result) -> None:
-        self._note()
-        self._print_json(result)
-        if result.status == "failed":
-            complain(f"{result.error}")
-        elif result.status == "skipped":
-            self._note(f"Skipped: {result.error}")
-        elif result.poor_fit:
-            self._note(result.notes[-1])
-        if "model" in result.outputs and not result.outputs["model"].endswith("batch_model.json"):
-            self._say(f"{result.scene}: K = {result.k}")
-
-    def show(self, result: Result | BatchResult) -> int:
-        """Show the end of a run, and return its exit status."""
-        from segment.export import wording
-        from segment.runs.result import Result
-
-        self._stop_bar()
-        self._note(*result.notes)
-        if result.model:
-            self._say("", *wording.choice(result.model), "", *self._classes(result.model, result.classes), "")
-        files = [f"  {path}" for path in result.outputs.values()]
-        if isinstance(result, Result):
-            self._print_json(result)
-            self._say("Already done, with the same input and settings:" if result.reused else "Wrote:", *files)
-            return 0
-        counts = {status: result.counts.get(status, 0) for status in ("done", "skipped", "failed", "reused")}
-        self._say(
-            "Tiles: {done:,} done ({reused:,} of them earlier), {skipped:,} skipped, {failed:,} failed.".format(
-                **counts
-            ),
-            *files,
-        )
-        return int(counts["failed"] > 0 or not counts["done"])
-
-    def _classes(self, model: Model, classes: Sequence[ClassSummary] = ()) -> list[str]:
-        from segment.export import wording
-
-        if not any(entry.pixels for entry in classes):
-            return _table([("Class", "Name", "Colour"), *((x.value, x.name, x.color) for x in model.classes)], (1, 2))
-        rows = [
-            (x.value, x.name, f"{x.pixels:,}", "-" if x.area_ha is None else wording.area(x), wording.share(x, classes))
-            for x in classes
-        ]
-        return _table([("Class", "Name", "Pixels", "Area", "Share"), *rows], (1,))
-
-    def show_legend(self, model: Model, path: str) -> None:
-        self._say(*self._classes(model), "", f"Wrote {path}. Draw it with segment apply.")
-
-    def show_assessment(self, result: Assessment) -> None:
-        self._print_json(result)
-        self._note(*result.notes)
-        rows: list[Sequence[object]] = [("Reference \\ map", *(name[:12] for name in result.classes), "Producer's")]
-        for name, counts, accuracy in zip(result.classes, result.confusion, result.producers_accuracy, strict=True):
-            rows.append((name, *(f"{count:,}" for count in counts), _percent(accuracy)))
-        rows.append(("User's", *map(_percent, result.users_accuracy), ""))
-        scores = {"Kappa": result.kappa, "ARI": result.ari, "NMI": result.nmi, "Minkowski score": result.minkowski}
-        self._say(
-            f"Matched: {'; '.join(f'{value} as {name}' for value, name in result.matching.items())}",
-            "",
-            *_table(rows, (0,)),
-            "",
-            f"Overall accuracy {result.overall_accuracy:.1%} on {result.observations:,} observations.",
-            ", ".join(f"{name} {'undefined' if score is None else f'{score:.3f}'}" for name, score in scores.items())
-            + ".",
-        )
+    def _print_json(self, result: dict[str, Any]) -> None:
+        if not self._as_json:
+            return
+        if result.get("notes"):
+            result = result | {"notes": [with_flags(note) for note in result["notes"]]}
+        if result.get("error"):
+            result = result | {"error": with_flags(result["error"])}
+        print(json.dumps(result, allow_nan=False), flush=True)

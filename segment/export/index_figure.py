@@ -13,7 +13,8 @@ from segment.base.methods import INDICES
 from segment.base.spelling import with_flags
 from segment.export import figure_style as style
 from segment.export import wording
-from segment.model.model import Curve, Model
+from segment.model.evidence import Curve
+from segment.model.model import Model
 
 
 class _Box(NamedTuple):

@@ -1,56 +1,125 @@
-"""Score the partitions, choose K, and say how firm the choice is."""
+"""Score the trials, choose K, and say how firm the choice is."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from segment.base.methods import INDICES
 from segment.base.workers import Map
-from segment.cluster import Partition
 from segment.errors import InputError
-from segment.indices import Points, score
-from segment.model.model import Curve, Evidence
+from segment.fit.search import Trial
+from segment.indices import score
+from segment.model.evidence import Curve, Evidence
+from segment.points.points import Points
 
 ALWAYS_SCORED = ("sym", "ps", "i", "fvq")
+
 _SHOWN_POINTS = 1200  # for the curves that are only shown
 _RESAMPLES = 50
 
-Key = tuple[int, str]  # K and algorithm
+
+class Choice(NamedTuple):
+    trials: dict[int, Trial]  # the best for each K, by rising K
+    evidence: Evidence
+
+    @property
+    def best(self) -> Trial:
+        return self.trials[self.evidence.ranking[0]]
 
 
-def weigh(
-    trials: Mapping[Key, Partition], points: Points, index: str, seed: int, mapped: Map
-) -> tuple[dict[int, Key], Evidence]:
-    """The best trial for each K, and the evidence for the best K. `points` may be a first part of the sample."""
-    adjusted = points.weighted or points.block is not None
-    plain = Points(points.X[:_SHOWN_POINTS]) if adjusted else points
+@dataclass(frozen=True, kw_only=True)
+class _Scored:
+    """A trial with its scores. A cost is the deciding score, turned so that less is better, or infinite."""
+
+    trial: Trial
+    deciding: float
+    published: dict[str, float]  # each index as its paper defines it
+    cost: float
+    resample_costs: np.ndarray
+
+
+def choose_k(trials: Sequence[Trial], points: Points, index: str, seed: int, map: Map) -> Choice:
+    """Judge the trials by an index. `points` may be a first part of those that they divide."""
+    plain_points = points
+    if points.weighted or points.block is not None:
+        plain_points = Points(points.X[:_SHOWN_POINTS])
+    counts = _resample_counts(len(points), seed)
+    best = _best_per_k(list(map(partial(_score, index, points, plain_points, counts), trials)))
+
+    ranking = _ranking(best)
+    if not ranking and len(best) > 1:
+        title = INDICES[index].title
+        raise InputError(f"{title} is undefined for every K on this scene. Give another `index`, or one `k`.")
+
+    curves = {}
+    for name in _shown_indices(index):
+        curves[name] = _curve({k: scored.published[name] for k, scored in best.items()})
+    deciding = _curve({k: scored.deciding for k, scored in best.items()})
+    evidence = Evidence(
+        index=index,
+        scores=curves | {index: deciding},
+        plain=curves[index],
+        ranking=ranking or tuple(best),
+        wins=_win_shares(best),
+    )
+    return Choice({k: scored.trial for k, scored in best.items()}, evidence)
+
+
+def _shown_indices(index: str) -> list[str]:
+    return list(dict.fromkeys((*ALWAYS_SCORED, index)))
+
+
+def _resample_counts(point_count: int, seed: int) -> np.ndarray:
+    """How often each point counts: once in the first row, and then in each resample."""
     # Doubling a random half varies a sum as much as a bootstrap does.
-    counts = np.random.default_rng(seed).integers(0, 2, (1 + _RESAMPLES, len(points)), np.uint8) * 2.0
+    halves = np.random.default_rng(seed).integers(0, 2, (1 + _RESAMPLES, point_count), np.uint8)
+    counts = halves * 2.0
     counts[0] = 1
-
-    def judge(trial: Partition) -> tuple[np.ndarray, dict[str, float]]:
-        names = dict.fromkeys((*ALWAYS_SCORED, index))
-        shown = {name: score(name, plain, trial.labels[: len(plain)])[0] for name in names if adjusted or name != index}
-        values = score(index, points, trial.labels[: len(points)], counts)
-        return values, dict.fromkeys(names, values[0]) | shown
-
-    judged = dict(zip(trials, mapped(judge, trials.values()), strict=True))
-    sign = -1 if INDICES[index].maximise else 1
-    costs = {key: np.where(np.isnan(values), math.inf, sign * values) for key, (values, _) in judged.items()}
-    order = sorted(trials, key=lambda key: (costs[key][0], key[0]))
-    kept = dict(sorted({key[0]: key for key in reversed(order)}.items()))
-    ranking = tuple(key[0] for key in order if kept[key[0]] == key and costs[key][0] < math.inf)
-    if not ranking and len(kept) > 1:
-        raise InputError(
-            f"{INDICES[index].title} is undefined for every K on this scene. Give another --index, or one -k."
-        )
-    winners = np.argmin([costs[key][1:] for key in kept.values()], axis=0)
-    curves = {name: _curve({k: judged[key][1][name] for k, key in kept.items()}) for name in judged[order[0]][1]}
-    deciding = _curve({k: judged[key][0][0] for k, key in kept.items()})
-    wins = {k: float(np.mean(winners == at)) for at, k in enumerate(kept)}
-    return kept, Evidence(index, curves | {index: deciding}, curves[index], ranking or tuple(kept), wins)
+    return counts
 
 
-def _curve(values: Mapping[int, float]) -> Curve:
-    return {k: float(value) if math.isfinite(value) else None for k, value in values.items()}
+def _score(index: str, points: Points, plain_points: Points, counts: np.ndarray, trial: Trial) -> _Scored:
+    labels = trial.partition.labels
+    values = score(index, points, labels[: len(points)], counts)
+
+    published = {}
+    for name in _shown_indices(index):
+        if name == index and plain_points is points:
+            published[name] = values[0]
+        else:
+            published[name] = score(name, plain_points, labels[: len(plain_points)])[0]
+
+    costs = -values if INDICES[index].maximise else values
+    costs = np.where(np.isnan(costs), math.inf, costs)
+    return _Scored(trial=trial, deciding=values[0], published=published, cost=costs[0], resample_costs=costs[1:])
+
+
+def _best_per_k(trials: list[_Scored]) -> dict[int, _Scored]:
+    """The cheapest trial of each K, by rising K. A tie goes to the earlier algorithm."""
+    best: dict[int, _Scored] = {}
+    for scored in sorted(trials, key=lambda scored: (scored.trial.k, scored.cost)):
+        best.setdefault(scored.trial.k, scored)
+    return best
+
+
+def _ranking(best: Mapping[int, _Scored]) -> tuple[int, ...]:
+    """Each K whose score is defined, from the best. A tie goes to the smaller."""
+    defined = [k for k, scored in best.items() if scored.cost < math.inf]
+    return tuple(sorted(defined, key=lambda k: best[k].cost))
+
+
+def _win_shares(best: Mapping[int, _Scored]) -> dict[int, float]:
+    winners = np.argmin([scored.resample_costs for scored in best.values()], axis=0)
+    return {k: float(np.mean(winners == at)) for at, k in enumerate(best)}
+
+
+def _curve(scores: Mapping[int, float]) -> Curve:
+    curve: Curve = dict.fromkeys(scores)
+    for k, value in scores.items():
+        if math.isfinite(value):
+            curve[k] = float(value)
+    return curve

@@ -1,144 +1,132 @@
 """From a sample to a model."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from itertools import count
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import cast, get_args
 
 import numpy as np
 
 from segment.base.bands import BandSet, listing
-from segment.base.methods import ALGORITHMS, INDICES
-from segment.base.settings import STEPS, Settings
+from segment.base.methods import INDICES, StepName
+from segment.base.options import FitOptions, ReadOptions, changed
 from segment.base.workers import Workers
-from segment.cluster import Partition, assign, partitions
 from segment.errors import InputError
-from segment.features.chain import fit_features, usual_range
-from segment.fit import naming
-from segment.fit import weights as balance
-from segment.fit.choose_k import Key, weigh
-from segment.fit.separability import has_edges, has_valley, separability
+from segment.features.fitting import fit_features, raw_features
+from segment.features.spectral import usual_range
+from segment.fit.candidates import DESCRIBED_POINTS, describe_trial
+from segment.fit.choose_k import Choice, choose_k
+from segment.fit.clarity import has_edges, has_valley
+from segment.fit.naming import Namer
+from segment.fit.search import search
+from segment.fit.weights import pixel_weights
 from segment.indices import hcvi_coverage
-from segment.model.model import Candidate, Model
-from segment.model.storage import READING_OPTIONS
-from segment.points.distances import lengths
+from segment.model.model import Model, Reading
 from segment.points.points import Points
-from segment.scenes.sampling import Sample
+from segment.scenes.sample import Sample
 
-SYM_BLOCK, _MOST_BLOCKS = 1000, 100
-_DESCRIBED_POINTS = 3000
-_RADIUS = 1.25  # times the distance from their cluster's mean that 99.5% of the sample keep within
+SYM_BLOCK = 1000
+
+_MOST_SYM_BLOCKS = 100
+_STRETCH_QUANTILES = (0.02, 0.98)
 
 
-def fit(sample: Sample, band_set: BandSet, name: str, settings: Settings, effort: Workers) -> tuple[Model, list[str]]:
-    """Return the model, and notes on what was decided."""
-    steps = set() if settings.paper else set(STEPS) - set(settings.without)
-    sample, band_set, notes = _varying(sample if settings.paper else _without_outliers(sample), band_set, name)
-    features = fit_features(sample, steps, raw=settings.paper)
-    points = Points(features.points.T, balance.weights(features, steps))
-    trials = _search(points, name, settings, effort)
-    effort.progress("Scoring", 0, 1)
-    blocks = "blocks" in steps and settings.index == "sym"
-    scored = slice(_MOST_BLOCKS * SYM_BLOCK if blocks else INDICES[settings.index].points)
-    judged = Points(points.X[scored], points.weights[scored], SYM_BLOCK if blocks else None)
-    kept, evidence = weigh(trials, judged, settings.index, settings.seed, effort.map)
-    best = trials[kept[evidence.ranking[0]]]
-    if unreached := [str(k) for k in range(settings.k[0], settings.k[1] + 1) if k not in kept]:
-        notes.append(f"The sample has too few distinct pixels or clusters for K = {listing(unreached, 5)}.")
-    if settings.index == "hcvi" and best.labels[scored].any():
-        notes.append(
-            f"HCVI scores {hcvi_coverage(judged.X, best.labels[scored]):.0%} of the points; the rest are noise to it."
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    notes: list[str]  # what the fit decided
+
+
+def fit(
+    sample: Sample, band_set: BandSet, name: str, options: FitOptions, reading: ReadOptions, workers: Workers
+) -> Fitted:
+    """Fit a model to the sample of the scene or batch called `name`, which was read with the options `reading`."""
+    steps: set[str] = set()
+    if not options.paper:
+        steps = set(get_args(StepName)) - set(options.without)
+        sample = _without_outliers(sample)
+    sample, band_set, notes = _without_constant_bands(sample, band_set, name)
+
+    features = raw_features(sample) if options.paper else fit_features(sample, steps)
+    points = Points(features.points.T, pixel_weights(features, steps))
+    trials = search(points, options, workers)
+    if not trials:
+        raise InputError(
+            f"{name} has {len(points.distinct)} distinct pixels in its sample, and the search cannot cut them into "
+            f"{options.ks[0]} classes. Give a smaller `k`."
         )
-    pixels = sample.pixels[:, :_DESCRIBED_POINTS].astype(np.float64)
-    levels = naming.levels(band_set, pixels)
-    candidates = {k: _candidate(key[1], trials[key], points, sample, band_set, levels) for k, key in kept.items()}
-    clear = (features.roughness is not None and has_edges(sample)) or has_valley(points.X, best.labels)
-    return Model(
-        band_set,
-        np.quantile(pixels, (0.02, 0.98), axis=1),
-        features.transform,
-        candidates,
-        best.rule.k,
-        candidates[best.rule.k].legend,
-        replace(evidence, clear=clear, sample=len(sample)),
-        {option: value for option, value in settings.changed().items() if option in READING_OPTIONS},
-    ), notes
+
+    workers.progress("Scoring", 0, 1)
+    scored_points = _points_to_score(points, options.index, in_blocks="blocks" in steps)
+    choice = choose_k(trials, scored_points, options.index, options.seed, workers.map)
+    notes += _notes_on_choice(choice, scored_points, options)
+
+    described = sample.pixels[:, :DESCRIBED_POINTS].astype(np.float64)
+    namer = Namer(band_set, described)
+    candidates = {k: describe_trial(trial, points, sample, namer) for k, trial in choice.trials.items()}
+    sharp = features.roughness is not None and has_edges(sample)
+    clear = sharp or has_valley(points.X, choice.best.partition.labels)
+    model = Model(
+        classes=candidates[choice.best.k].legend,
+        chosen=choice.best.k,
+        band_set=band_set,
+        reading=_repeated_options(reading),
+        evidence=replace(choice.evidence, clear=clear, sample=len(sample)),
+        stretch=np.quantile(described, _STRETCH_QUANTILES, axis=1),
+        recipe=features.recipe,
+        candidates=candidates,
+    )
+    return Fitted(model, notes)
 
 
 def _without_outliers(sample: Sample) -> Sample:
-    """A few hot pixels would be a class, and so far from the rest that they would decide K. They are still labelled."""
-    low, high = usual_range(sample)
-    usual = ((sample.pixels >= 2 * low - high) & (sample.pixels <= 2 * high - low)).all(axis=0)
-    return sample if usual.all() or usual.mean() < 0.5 else sample.take(np.flatnonzero(usual))
+    """The sample without pixels far outside a band's usual range. They are still labelled.
+
+    A few hot pixels would be a class, and so far from the rest that they would decide K.
+    """
+    low, high = usual_range(sample).widened()
+    usual = ((sample.pixels >= low) & (sample.pixels <= high)).all(axis=0)
+    if usual.all() or usual.mean() < 0.5:  # The most of a sample cannot be outliers.
+        return sample
+    return sample.take(np.flatnonzero(usual))
 
 
-def _varying(sample: Sample, band_set: BandSet, name: str) -> tuple[Sample, BandSet, list[str]]:
+def _without_constant_bands(sample: Sample, band_set: BandSet, name: str) -> tuple[Sample, BandSet, list[str]]:
+    """The sample and its bands without those that have one value, and a note on any."""
     varies = (sample.pixels != sample.pixels[:, :1]).any(axis=1)
     if varies.all():
         return sample, band_set, []
     if not varies.any():
         raise InputError(
-            f"{name} has one value at every valid pixel sampled, so it has no classes. Check --bands and --nodata."
+            f"{name} has one value at every valid pixel sampled, so it has no classes. Check `bands` and `nodata`."
         )
-    constant = [band.name for band, used in zip(band_set.bands, varies, strict=True) if not used]
-    bands = tuple(band for band, used in zip(band_set.bands, varies, strict=True) if used)
-    return (
-        replace(sample, values=sample.values[varies]),
-        replace(band_set, bands=bands),
-        [f"Left out {listing(constant)} (constant)."],
-    )
+    kept = tuple(band_set.bands[at] for at in np.flatnonzero(varies))
+    constant = [band_set.bands[at].name for at in np.flatnonzero(~varies)]
+    note = f"Left out {listing(constant)} (constant)."
+    return replace(sample, values=sample.values[varies]), replace(band_set, bands=kept), [note]
 
 
-def _search(points: Points, name: str, settings: Settings, effort: Workers) -> dict[Key, Partition]:
-    """A partition of all the points for each K and algorithm."""
-    ks, algorithms, done = range(settings.k[0], settings.k[1] + 1), settings.algorithms, count(1)
-
-    def counted(task: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        for result in effort.map(task, items):
-            effort.progress("Searching", next(done), len(ks) * len(algorithms))
-            yield result
-
-    def extended(partition: Partition) -> Partition:
-        return replace(partition, labels=assign(partition.rule, points.X))
-
-    trials: dict[Key, Partition] = {}
-    for algorithm in algorithms:
-        row = ALGORITHMS[algorithm]
-        size = len(points) if settings.sample else min(row.sample, len(points))
-        own = points if row.weighted else Points(points.X[balance.resample(points.weights, size)])
-        found = partitions(own, ks, algorithm, seed=settings.seed, paper=settings.paper, map=counted)
-        whole = found.values() if own is points else effort.map(extended, found.values())
-        trials |= {(k, algorithm): partition for k, partition in zip(found, whole, strict=True)}
-    if not trials:
-        raise InputError(
-            f"{name} has {len(points.distinct)} distinct pixels in its sample, and the search cannot cut them into "
-            f"{ks[0]} classes. Give a smaller -k."
-        )
-    return trials
+def _points_to_score(points: Points, index: str, in_blocks: bool) -> Points:
+    """As many of the points as the index can score in reasonable time."""
+    count = INDICES[index].points
+    block = None
+    if in_blocks and index == "sym":
+        count = _MOST_SYM_BLOCKS * SYM_BLOCK
+        block = SYM_BLOCK
+    return Points(points.X[:count], points.weights[:count], block)
 
 
-def _candidate(
-    algorithm: str,
-    partition: Partition,
-    points: Points,
-    sample: Sample,
-    band_set: BandSet,
-    levels: dict[str, np.ndarray],
-) -> Candidate:
-    """Describe a partition, with its clusters numbered from dark to bright."""
-    k = partition.rule.k
-    by_cluster = np.argsort(partition.labels.astype(np.uint8), kind="stable")
-    groups = np.split(by_cluster, np.cumsum(np.bincount(partition.labels))[:-1])
-    groups = [group[: _DESCRIBED_POINTS // k + 200] for group in groups]
-    spectra = np.array([sample.pixels[:, group].mean(axis=1, dtype=np.float64) for group in groups])
-    order = np.argsort(spectra.sum(axis=1), kind="stable")
-    members = [points.X[groups[cluster]] for cluster in order]
-    means = np.array([own.mean(axis=0) for own in members])
-    distances = np.concatenate([lengths(own - mean) for own, mean in zip(members, means, strict=True)])
-    radius = (
-        _RADIUS * np.sort(distances)[int(0.995 * len(distances))] + 1e-3 * lengths(means - means.mean(axis=0)).max()
-    )
-    rule = replace(partition.rule, owners=np.argsort(order)[partition.rule.owners])
-    return Candidate(
-        algorithm, rule, naming.suggest(band_set, spectra[order], levels), means, float(radius), separability(members)
-    )
+def _notes_on_choice(choice: Choice, scored_points: Points, options: FitOptions) -> list[str]:
+    notes = []
+    unreached = [str(k) for k in options.ks if k not in choice.trials]
+    if unreached:
+        notes.append(f"The sample has too few distinct pixels or clusters for K = {listing(unreached, 5)}.")
+    labels = choice.best.partition.labels[: len(scored_points)]
+    if options.index == "hcvi" and labels.any():
+        coverage = hcvi_coverage(scored_points.X, labels)
+        notes.append(f"HCVI scores {coverage:.0%} of the points; the rest are noise to it.")
+    return notes
+
+
+def _repeated_options(reading: ReadOptions) -> Reading:
+    """Those of the options given that the model keeps."""
+    kept = {name: value for name, value in changed(reading).items() if name in Reading.__annotations__}
+    return cast(Reading, kept)

@@ -1,84 +1,184 @@
 """Suggest names and natural colours for classes from their spectra."""
 
-from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
 from segment.base.bands import BandSet
-from segment.model.legend import Class, Legend, distinct_color, plain_name
-
-SUGGESTED = " (suggested)"
-_SHADES = {  # for the darkest class of a kind, and for the brightest
-    "Water": ((20, 70, 150), (120, 190, 235)),
-    "Dense vegetation": ((16, 84, 44), (72, 170, 80)),
-    "Sparse vegetation": ((140, 170, 70), (215, 228, 140)),
-    "Bare or built": ((150, 92, 70), (236, 196, 150)),
-    "Bright or cloud": ((215, 215, 222), (252, 252, 252)),
-}
-_UNSURE = ("#8e6bbf", "#d1495b", "#f0a830", "#ee9cc4", "#5d5d6b", "#7a2e6b")  # unlike any natural colour
+from segment.model.legend import Class, Legend, Naming, distinct_color, numbered_name
 
 
-def levels(band_set: BandSet, pixels: np.ndarray) -> dict[str, np.ndarray]:
-    """The darkest, median and brightest level of the bands that naming uses, from a (bands, pixels) sample."""
-    used = ("green", "red", "nir", "swir1")
-    return {
-        band.role: np.quantile(own, (0.005, 0.5, 0.995))
-        for band, own in zip(band_set.bands, pixels, strict=True)
-        if band.role in used
-    }
+class _Cover(NamedTuple):
+    """A kind of cover, with the colours of its darkest class and of its brightest."""
+
+    name: str
+    dark: tuple[int, int, int]
+    bright: tuple[int, int, int]
 
 
-def suggest(band_set: BandSet, means: np.ndarray, scene: dict[str, np.ndarray]) -> Legend:
-    """A legend for clusters with these (clusters, bands) means, in a scene with these `levels`."""
-    roles = {band.role: at for at, band in enumerate(band_set.bands) if band.role}
-    kinds: list[str | None] = [None] * len(means)
-    if {"green", "red", "nir"} <= roles.keys():
-        kinds = [_kind({role: mean[at] for role, at in roles.items()}, scene, band_set.units) for mean in means]
-    members = defaultdict(list)
-    for cluster, kind in enumerate(kinds):
-        members[kind].append(cluster)
-    classes = []
-    for cluster, kind in enumerate(kinds):
-        at, count = members[kind].index(cluster), len(members[kind])
-        if kind is None:
-            name = plain_name(cluster + 1)
-            color = _UNSURE[at] if count < len(kinds) and count <= len(_UNSURE) else distinct_color(at)
-        else:
-            name = f"{kind}{f' {at + 1}' if count > 1 else ''}{SUGGESTED}"
-            dark, bright = np.array(_SHADES[kind])
-            color = (
-                "#" + bytes((dark + (bright - dark) * (at / (count - 1) if count > 1 else 0.4)).astype(np.uint8)).hex()
-            )
-        classes.append(Class(cluster + 1, name, color, (cluster,)))
-    return tuple(classes)
+_WATER = _Cover("Water", (20, 70, 150), (120, 190, 235))
+_DENSE_VEGETATION = _Cover("Dense vegetation", (16, 84, 44), (72, 170, 80))
+_SPARSE_VEGETATION = _Cover("Sparse vegetation", (140, 170, 70), (215, 228, 140))
+_BARE = _Cover("Bare or built", (150, 92, 70), (236, 196, 150))
+_BRIGHT = _Cover("Bright or cloud", (215, 215, 222), (252, 252, 252))
+
+_ONLY_SHADE = 0.4  # of the way from dark to bright, for the only class of a cover
+_UNSURE_COLORS = ("#8e6bbf", "#d1495b", "#f0a830", "#ee9cc4", "#5d5d6b", "#7a2e6b")  # unlike any natural colour
+
+_NEEDED_ROLES = {"green", "red", "nir"}
+_USED_ROLES = _NEEDED_ROLES | {"swir1"}
+
+# Cloud is bright in the green, and about as bright in the near infrared.
+_BRIGHT_REFLECTANCE = 0.3
+_BRIGHT_OVER_MEDIAN = 2.2
+_BRIGHT_MOST_NDWI = 0.2
+# NDWI is green against near infrared, and MNDWI green against short-wave infrared.
+_WATER_NDWI_ALONE = 0.25
+_WATER_NDWI = 0.12
+_WATER_MNDWI = 0.3
+_DIM_WATER_MNDWI = 0.2
+_MARSH_NDWI = 0.15
+_MARSH_MNDWI = 0.1
+# Infrared is measured against the scene's median, and the near infrared also against its brightest.
+_DIM_WATER_INFRARED = 0.6
+_BLACK_INFRARED = 0.25
+_DARK_INFRARED = 0.55
+_DARK_NIR = 0.3
+# NDVI is near infrared against red.
+_DENSE_NDVI = 0.5
+_SPARSE_NDVI = 0.3
+_BARE_NDVI = 0.25
+_DRY_BARE_NDVI = 0.4
+
+
+class _Levels(NamedTuple):
+    """How bright one band is over the scene."""
+
+    darkest: float
+    median: float
+    brightest: float
+
+
+class _Measures(NamedTuple):
+    """What the rules look at in one spectrum."""
+
+    ndwi: float
+    mndwi: float | None  # None without a short-wave band
+    ndvi: float
+    infrared: float  # the brightest infrared band, over the scene's median
+
+
+class Namer:
+    """Names the clusters of one scene, of which it gets (bands, pixels) to judge their brightness by."""
+
+    def __init__(self, band_set: BandSet, pixels: np.ndarray) -> None:
+        self._units = band_set.units
+        self._bands = {band.role: at for at, band in enumerate(band_set.bands) if band.role in _USED_ROLES}
+        self._levels = {}
+        for role, at in self._bands.items():
+            self._levels[role] = _Levels(*np.quantile(pixels[at], (0.005, 0.5, 0.995)))
+
+    def legend(self, spectra: np.ndarray) -> Legend:
+        """A class for each cluster, from their (clusters, bands) means."""
+        covers = [self._cover(spectrum) for spectrum in spectra]
+        classes = []
+        for cluster, cover in enumerate(covers):
+            value = cluster + 1
+            position = covers[:cluster].count(cover)
+            count = covers.count(cover)
+            naming: Naming
+            if cover is None:
+                naming = "numbered"
+                name = numbered_name(value)
+                color = _unsure_color(position, count, len(covers))
+            else:
+                naming = "suggested"
+                name = f"{cover.name} {position + 1}" if count > 1 else cover.name
+                color = _shade(cover, position, count)
+            classes.append(Class(value=value, name=name, color=color, naming=naming, id=value, clusters=(cluster,)))
+        return tuple(classes)
+
+    def _cover(self, means: np.ndarray) -> _Cover | None:
+        """The kind of cover that a spectrum shows, or None when unsure."""
+        if not self._bands.keys() >= _NEEDED_ROLES:
+            return None
+        spectrum = {str(role): float(means[at]) for role, at in self._bands.items()}
+        measures = self._measure(spectrum)
+
+        if spectrum["green"] > self._bright_green() and abs(measures.ndwi) < _BRIGHT_MOST_NDWI:
+            return _BRIGHT
+        if _is_water(measures):
+            return _WATER
+        if measures.ndvi > _DENSE_NDVI:
+            return _DENSE_VEGETATION
+
+        dark_nir = spectrum["nir"] < _DARK_NIR * self._levels["nir"].brightest
+        if dark_nir or measures.infrared < _DARK_INFRARED or _is_damp(measures):  # shadow, marsh, or a shore
+            return None
+        dry = not self._haze() and spectrum.get("swir1", 0) > spectrum["nir"]
+        if measures.ndvi < _BARE_NDVI or (dry and measures.ndvi < _DRY_BARE_NDVI):
+            return _BARE
+        if measures.ndvi > _SPARSE_NDVI:
+            return _SPARSE_VEGETATION
+        return None
+
+    def _measure(self, spectrum: dict[str, float]) -> _Measures:
+        infrared = spectrum["nir"] / (self._levels["nir"].median or 1)
+        mndwi = None
+        if "swir1" in spectrum:
+            infrared = max(infrared, spectrum["swir1"] / (self._levels["swir1"].median or 1))
+            mndwi = _contrast(spectrum["green"], spectrum["swir1"])
+        clear_red = spectrum["red"] - self._haze()
+        clear_nir = spectrum["nir"] - min(self._haze() / 2, self._levels["nir"].darkest)
+        return _Measures(
+            ndwi=_contrast(spectrum["green"], spectrum["nir"]),
+            mndwi=mndwi,
+            ndvi=_contrast(clear_nir, clear_red),
+            infrared=infrared,
+        )
+
+    def _haze(self) -> float:
+        """How much haze lifts the red band. Imagery in bytes is never corrected for it."""
+        if self._units == "raw numbers" and self._levels["nir"].brightest <= 255:
+            return self._levels["red"].darkest
+        return 0.0
+
+    def _bright_green(self) -> float:
+        if self._units in ("reflectance", "fractions"):
+            return _BRIGHT_REFLECTANCE
+        return _BRIGHT_OVER_MEDIAN * self._levels["green"].median
 
 
 def _contrast(one: float, other: float) -> float:
+    """The normalised difference, from -1 to 1."""
     return (one - other) / (abs(one) + abs(other) or 1)
 
 
-def _kind(spectrum: dict[str, float], scene: dict[str, np.ndarray], units: str | None) -> str | None:
-    """The kind of cover, or None when unsure. `scene` holds each role's darkest, median and brightest level."""
-    green, red, nir = spectrum["green"], spectrum["red"], spectrum["nir"]
-    wet = _contrast(green, nir)
-    soaked = _contrast(green, spectrum["swir1"]) if "swir1" in spectrum else None
-    infrared = max(spectrum[role] / (scene[role][1] or 1) for role in ("nir", "swir1") if role in spectrum)
-    haze = 0.0
-    if units == "raw numbers" and scene["nir"][2] <= 255:  # Bytes are never corrected for haze, which lifts red most.
-        haze = scene["red"][0]
-    greenness = _contrast(nir - min(haze / 2, scene["nir"][0]), red - haze)
-    if green > (0.3 if units in ("reflectance", "fractions") else 2.2 * scene["green"][1]) and abs(wet) < 0.2:
-        return "Bright or cloud"
-    if soaked is None and wet > 0.25:
-        return "Water"
-    # Snow is soaked too, but neither wet nor dark in the infrared.
-    if soaked is not None and ((soaked > 0.3 and wet > 0.12) or (soaked > 0.2 and infrared < 0.6) or infrared < 0.25):
-        return "Water"
-    if greenness > 0.5:
-        return "Dense vegetation"
-    dark = infrared < 0.55 or nir < 0.3 * scene["nir"][2]
-    if dark or (wet > 0.15 if soaked is None else soaked > 0.1):  # marsh, shadow, or a shore
-        return None
-    if greenness < 0.25 or (greenness < 0.4 and not haze and spectrum.get("swir1", 0) > nir):
-        return "Bare or built"
-    return "Sparse vegetation" if greenness > 0.3 else None
+def _is_water(measures: _Measures) -> bool:
+    if measures.mndwi is None:
+        return measures.ndwi > _WATER_NDWI_ALONE
+    # Snow has a high MNDWI too, but neither a high NDWI nor dim infrared.
+    wet = measures.mndwi > _WATER_MNDWI and measures.ndwi > _WATER_NDWI
+    dim = measures.mndwi > _DIM_WATER_MNDWI and measures.infrared < _DIM_WATER_INFRARED
+    return wet or dim or measures.infrared < _BLACK_INFRARED
+
+
+def _is_damp(measures: _Measures) -> bool:
+    if measures.mndwi is None:
+        return measures.ndwi > _MARSH_NDWI
+    return measures.mndwi > _MARSH_MNDWI
+
+
+def _shade(cover: _Cover, position: int, count: int) -> str:
+    """The colour for one of the `count` classes of a cover."""
+    share = position / (count - 1) if count > 1 else _ONLY_SHADE
+    dark = np.array(cover.dark)
+    rgb = dark + (np.array(cover.bright) - dark) * share
+    return "#" + bytes(rgb.astype(np.uint8)).hex()
+
+
+def _unsure_color(position: int, count: int, class_count: int) -> str:
+    """The colour for one of the `count` classes without a name. Beside named ones, it must not look natural."""
+    if count < class_count and count <= len(_UNSURE_COLORS):
+        return _UNSURE_COLORS[position]
+    return distinct_color(position)

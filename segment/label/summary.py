@@ -1,22 +1,72 @@
-"""What a labelled scene amounts to."""
+"""What a labelled scene amounts to, in plain values: a worker returns them, and the progress file keeps them."""
 
 from dataclasses import dataclass
 
+from segment.model.legend import Class, class_title
+from segment.raster.footprints import Footprint
 
-@dataclass(frozen=True)
+NO_CONFIDENCE = 255
+POOR_FIT = 0.1  # A scene is flagged when more than this share of it is far from every class.
+
+
+@dataclass(frozen=True, kw_only=True)
 class ClassSummary:
+    """One class of a finished map.
+
+    Attributes
+    ----------
+    value : int
+        Its number in the labels.
+    name, color : str
+        Its name, and its colour as #rrggbb.
+    pixels : int
+        How many pixels it has.
+    area_ha : float or None
+        Their area in hectares. None without a CRS.
+    mean, spread : list of float, or None
+        Their mean and standard deviation in each band, after scale and offset. None without pixels.
+    suggested : bool
+        Whether the name is only a guess from the class's spectrum.
+    """
+
     value: int
     name: str
     color: str
     pixels: int
-    area_ha: float | None  # None without a CRS
-    mean: list[float] | None  # by band, after scale and offset
-    spread: list[float] | None  # standard deviations
+    area_ha: float | None
+    mean: list[float] | None
+    spread: list[float] | None
+    suggested: bool
 
-    @property
-    def suggested(self) -> bool:
-        return False
+    @classmethod
+    def of(
+        cls, entry: Class, pixels: int, area_ha: float | None, mean: list[float] | None, spread: list[float] | None
+    ) -> "ClassSummary":
+        """The summary of a class of the model, from what was counted."""
+        return cls(
+            value=entry.value,
+            name=entry.name,
+            color=entry.color,
+            pixels=pixels,
+            area_ha=area_ha,
+            mean=mean,
+            spread=spread,
+            suggested=entry.suggested,
+        )
 
     @property
     def title(self) -> str:
-        return self.name
+        return class_title(self.name, self.suggested)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneSummary:
+    classes: tuple[ClassSummary, ...]
+    notes: tuple[str, ...]
+    decisions: tuple[str, ...]  # notes without counts, so that a batch can say once what holds for many tiles
+    far_share: float
+    footprint: Footprint | None
+
+
+def poor_fit_note(name: str, far_share: float) -> str:
+    return f"The model fits {name} badly: {far_share:.0%} of its pixels are far from every class."

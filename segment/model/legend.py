@@ -2,39 +2,75 @@
 
 import colorsys
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Literal
 
 from segment.errors import InputError
+from segment.model.checks import require
 
-_DISTINCT = (
-    *("#3b6fb6", "#e8912d", "#3f9c5a", "#d1495b", "#8e6bbf", "#f0d04a"),
-    *("#45b8c4", "#8c5a3c", "#ee9cc4", "#a8c957", "#23395d", "#b8b8b8"),
-)
+Naming = Literal["numbered", "suggested", "given"]
+
 _MAX_NAME = 200
+_ONE_LINE = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+_DISTINCT_COLORS = (
+    "#3b6fb6",
+    "#e8912d",
+    "#3f9c5a",
+    "#d1495b",
+    "#8e6bbf",
+    "#f0d04a",
+    "#45b8c4",
+    "#8c5a3c",
+    "#ee9cc4",
+    "#a8c957",
+    "#23395d",
+    "#b8b8b8",
+)
+_GOLDEN_STEP = 0.618034  # Steps of this size round the circle never repeat a hue.
+_LIGHTNESSES = (0.35, 0.55, 0.72)
+_SATURATION = 0.65
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Class:
+    """One class of a map.
+
+    Attributes
+    ----------
+    value : int
+        Its number in the label raster. The values run from 1, so a merge changes them.
+    name, color : str
+        Its name, and its colour as #rrggbb.
+    naming : {"numbered", "suggested", "given"}
+        Whether the name is only its number, a guess from its spectrum, or the user's.
+    id : int
+        What edits know it by. No edit of another class changes it.
+    clusters : tuple of int
+        The clusters of the model's rule that it holds, from 0.
+    """
+
     value: int
     name: str
     color: str
+    naming: Naming
+    id: int
     clusters: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not re.fullmatch(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]+", self.name):
+        if not isinstance(self.name, str) or not _ONE_LINE.fullmatch(self.name):
             raise InputError(f"{self.name!r} cannot name class {self.value}. Give one line of text.")
         if len(self.name) > _MAX_NAME:
             raise InputError(f"The name of class {self.value} is past the limit of {_MAX_NAME} letters. Shorten it.")
-        object.__setattr__(self, "color", _hex(self.color))
+        object.__setattr__(self, "color", _as_hex(self.color))
 
     @property
     def suggested(self) -> bool:
-        return False
+        """Whether the name is only a guess."""
+        return self.naming == "suggested"
 
     @property
     def title(self) -> str:
-        return self.name
+        return class_title(self.name, self.suggested)
 
     @property
     def rgb(self) -> tuple[int, ...]:
@@ -44,56 +80,48 @@ class Class:
 Legend = tuple[Class, ...]
 
 
-def _hex(color: str) -> str:
-    text = str(color).strip().lower()
-    if re.fullmatch(r"#?[0-9a-f]{6}", text):
-        return "#" + text[-6:]
-    from PIL import ImageColor
-
-    try:
-        return "#" + bytes(ImageColor.getrgb(text)[:3]).hex()
-    except ValueError:
-        raise InputError(f"{color!r} is not a colour. Give one like #1f78b4 or forestgreen.") from None
+def class_title(name: str, suggested: bool) -> str:
+    """A class's name as people are shown it, with a guess marked as one."""
+    if suggested:
+        return f"{name} (suggested)"
+    return name
 
 
-def plain_name(value: int) -> str:
+def numbered_name(value: int) -> str:
+    """The name of a class that has no other."""
     return f"Class {value}"
 
 
-def distinct_color(at: int) -> str:
-    if at < len(_DISTINCT):
-        return _DISTINCT[at]
-    rgb = colorsys.hls_to_rgb(at * 0.618034 % 1, (0.35, 0.55, 0.72)[at % 3], 0.65)  # Golden steps never repeat a hue.
+def check_legend(legend: Legend, cluster_count: int) -> None:
+    """Check that the classes run from 1, and share out the clusters between them."""
+    values = [entry.value for entry in legend]
+    clusters = [cluster for entry in legend for cluster in entry.clusters]
+    require(values == list(range(1, len(legend) + 1)), "the classes' values must run from 1")
+    require(all(entry.clusters for entry in legend), "a class holds no cluster")
+    require(sorted(clusters) == list(range(cluster_count)), "the classes must hold each cluster once")
+    require(len({entry.id for entry in legend}) == len(legend), "two classes have one id")
+
+
+def distinct_color(position: int) -> str:
+    """A colour unlike those of the positions before it."""
+    if position < len(_DISTINCT_COLORS):
+        return _DISTINCT_COLORS[position]
+    hue = position * _GOLDEN_STEP % 1
+    lightness = _LIGHTNESSES[position % len(_LIGHTNESSES)]
+    rgb = colorsys.hls_to_rgb(hue, lightness, _SATURATION)
     return "#" + bytes(round(255 * part) for part in rgb).hex()
 
 
-def edited(
-    legend: Legend, merges: Iterable[Sequence[int]], names: Mapping[int, str], colors: Mapping[int, str]
-) -> Legend:
-    """Merge, name and recolour classes, given by their numbers before the merge, and number the rest from 1."""
-    joined = [set(merge) for merge in merges]
-    for value in sorted({*names, *colors}.union(*joined)):
-        if not 1 <= value <= len(legend):
-            raise InputError(
-                f"The model has {len(legend)} classes, so there is no class {value}. Pick from 1-{len(legend)}."
-            )
-    groups = [{entry.value} for entry in legend]
-    for merge in joined:
-        groups = [group for group in groups if not group & merge] + [set().union(*(g for g in groups if g & merge))]
-    classes = []
-    for value, group in enumerate(sorted(map(sorted, filter(None, groups))), 1):
-        members = [legend[member - 1] for member in group]
-        lead = next((entry for entry in members if entry.name != plain_name(entry.value)), members[0])
-        name = _one(names, group, "names", plain_name(value) if lead.name == plain_name(lead.value) else lead.name)
-        clusters = tuple(sorted(cluster for entry in members for cluster in entry.clusters))
-        classes.append(
-            replace(lead, value=value, name=name, color=_one(colors, group, "colours", lead.color), clusters=clusters)
-        )
-    return tuple(classes)
+def _as_hex(color: str) -> str:
+    """A hex code or a CSS colour, as #rrggbb."""
+    text = str(color).strip().lower()
+    if re.fullmatch(r"#?[0-9a-f]{6}", text):
+        return "#" + text.removeprefix("#")
 
+    from PIL import ImageColor
 
-def _one(given: Mapping[int, str], group: list[int], what: str, otherwise: str) -> str:
-    found = {given[value] for value in group if value in given}
-    if len(found) > 1:
-        raise InputError(f"Classes {', '.join(map(str, group))} are merged, but get different {what}. Give them one.")
-    return found.pop() if found else otherwise
+    try:
+        rgb = ImageColor.getrgb(text)[:3]
+        return "#" + bytes(rgb).hex()
+    except ValueError:
+        raise InputError(f"{color!r} is not a colour. Give one like #1f78b4 or forestgreen.") from None

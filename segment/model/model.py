@@ -1,39 +1,34 @@
-"""All that labelling needs: the bands, the feature transform, the assignment rule and the legend."""
+"""All that labelling needs: the bands, the recipe of features, the rule that assigns them, and the legend."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal, TypedDict
 
 import numpy as np
 
-from segment.base.bands import BandSet
+from segment.base.bands import BandSet, listing
+from segment.base.limits import MAX_K
+from segment.base.methods import ALGORITHMS
 from segment.errors import InputError
-from segment.model.legend import Legend, edited
+from segment.model import storage
+from segment.model.checks import Finite, Positive, require, require_shape
+from segment.model.edits import Edit, edits_by_value
+from segment.model.evidence import Evidence
+from segment.model.legend import Legend, check_legend, numbered_name
+from segment.model.recipe import Recipe
 from segment.model.rule import Rule
 
-Curve = dict[int, float | None]  # by K; None where undefined
+
+class Reading(TypedDict, total=False):
+    """The options of a fit that said what counts as data. `apply` repeats them."""
+
+    nodata: Finite | Literal["none"]
+    keep_clouds: bool
+    resolution: Positive
 
 
-@dataclass(frozen=True, eq=False)
-class Transform:
-    """From a pixel's band values, and those of its neighbours, to its features."""
-
-    origin: np.ndarray  # (bands,); a band's level is (value - origin) / spread
-    spread: np.ndarray  # (bands,)
-    limits: np.ndarray  # (2, bands), which levels are clipped to
-    root: bool  # whether to take the square root of each level
-    middle: np.ndarray  # (bands,), taken from the levels after that
-    matrix: np.ndarray  # (features, bands), which mixes them
-    smoothing: float = 0.0  # the squared distance at which a neighbour counts a quarter; 0 for no smoothing
-    knee: float = 0.0  # the distance from the centre beyond which features are compressed; 0 for never
-
-    @property
-    def reach(self) -> int:
-        return int(self.smoothing > 0)
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Candidate:
     """The partition that the search found for one K. Its clusters run from dark to bright."""
 
@@ -41,33 +36,68 @@ class Candidate:
     rule: Rule
     legend: Legend  # as fitted, one class a cluster
     means: np.ndarray  # (clusters, features)
-    radius: float  # A pixel this far from every mean is unlike the sample.
+    radius: Finite  # A pixel this far from every mean is unlike the sample.
     separability: np.ndarray  # (clusters, clusters), Jeffries-Matusita distances from 0 to 2
 
-
-@dataclass(frozen=True)
-class Evidence:
-    """Why this K."""
-
-    index: str
-    scores: dict[str, Curve]  # `scores[index]` is the curve that decides
-    plain: Curve  # the deciding index as published, before any penalty
-    ranking: tuple[int, ...]  # from the best K to the worst
-    wins: dict[int, float]  # the share of resamples in which each K is best
-    clear: bool = True  # False when the scene has no clear classes
-    sample: int = 0
+    def __post_init__(self) -> None:
+        k = len(self.legend)
+        require(self.algorithm in ALGORITHMS, "an algorithm is unknown")
+        require(2 <= k <= MAX_K, "a legend has too few or too many classes")
+        require(np.array_equal(np.unique(self.rule.owners), np.arange(k)), f"the rule for K={k} has other clusters")
+        require_shape(self.means, "means", k, self.rule.feature_count)
+        require_shape(self.separability, "separability", k, k)
+        check_legend(self.legend, k)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Model:
-    band_set: BandSet
-    stretch: np.ndarray  # (2, bands), the values that pictures show as black and as white
-    transform: Transform
-    candidates: dict[int, Candidate]
-    chosen: int  # the K of the candidate in use
+    """A fitted model: all that is needed to label a scene again, or another scene in the same way.
+
+    Get one from `Result.model` or `Model.load`, and use it with `segment.apply` or `segment.run_batch`. A model never
+    changes: `relabel` and `with_k` return a new one.
+
+    Attributes
+    ----------
+    k : int
+        The number of classes, after any merges.
+    classes : tuple of Class
+        The legend in use. Each class has a `value`, a `name` and a `color`.
+    band_names : list of str
+        The bands that it was fitted on.
+    evidence : Evidence
+        The scores behind the choice of K.
+
+    Examples
+    --------
+    >>> model = segment.run("sample_scenes/olinda_landsat7.tif").model
+    >>> model.relabel(merge=[(2, 3)], name={1: "Sea", 2: "Land"}).classes[1].name
+    'Land'
+    """
+
     classes: Legend
+    chosen: int  # the K of the candidate in use
+    band_set: BandSet
+    reading: Reading
     evidence: Evidence
-    reading: dict[str, Any]  # the options that said what counts as data, which `apply` repeats
+    stretch: np.ndarray  # (2, bands), the values that pictures show as black and as white
+    recipe: Recipe
+    candidates: dict[int, Candidate]  # by K
+
+    def __post_init__(self) -> None:
+        bands = self.band_set.bands
+        require(all(1 <= band.position <= self.band_set.offered for band in bands), "a band's position is out of range")
+        require_shape(self.stretch, "stretch", 2, len(bands))
+        require_shape(self.recipe.spectral.origin, "origin", len(bands))
+        require(self.chosen in self.candidates, "chosen is none of the candidates")
+        require(self.evidence.wins.keys() == self.candidates.keys(), "the evidence is for other K")
+        for k, candidate in self.candidates.items():
+            require(len(candidate.legend) == k, f"the candidate for K={k} has other clusters")
+            require(candidate.rule.feature_count == self.recipe.feature_count, "a rule has other features")
+        check_legend(self.classes, self.chosen)
+
+    def __repr__(self) -> str:
+        names = listing([entry.name for entry in self.classes])
+        return f"<segment.Model of {self.k} classes ({names}) on {listing(self.band_names)}>"
 
     @property
     def k(self) -> int:
@@ -76,6 +106,7 @@ class Model:
 
     @property
     def candidate(self) -> Candidate:
+        """The partition in use."""
         return self.candidates[self.chosen]
 
     @property
@@ -84,7 +115,7 @@ class Model:
 
     @property
     def cluster_values(self) -> np.ndarray:
-        """The class of each cluster."""
+        """The value of each cluster's class."""
         values = np.zeros(self.chosen, np.uint8)
         for entry in self.classes:
             values[list(entry.clusters)] = entry.value
@@ -92,17 +123,33 @@ class Model:
 
     @property
     def palette(self) -> np.ndarray:
-        """(k + 1, 4) RGBA bytes, with nodata transparent."""
-        return np.array([(0, 0, 0, 0), *((*entry.rgb, 255) for entry in self.classes)], np.uint8)
+        """(k + 1, 4) RGBA bytes by value, with nodata transparent."""
+        palette = np.zeros((self.k + 1, 4), np.uint8)
+        for entry in self.classes:
+            palette[entry.value] = (*entry.rgb, 255)
+        return palette
 
     def with_k(self, k: int) -> "Model":
-        """The same model at another K of its sweep, with that K's unedited legend."""
+        """The same model at another K of its sweep, with that K's unedited legend.
+
+        Raises
+        ------
+        InputError
+            If the fit did not search that K.
+        """
         if k not in self.candidates:
+            searched = ", ".join(map(str, self.candidates))
             raise InputError(
-                f"The model has no partition for K={k}. Pick from {', '.join(map(str, self.candidates))}, "
-                "or fit again with a wider -k."
+                f"The model has no partition for K={k!r}. Pick from {searched}, or fit again with a wider `k`."
             )
-        return replace(self, chosen=k, classes=self.candidates[k].legend)
+        return replace(self, chosen=int(k), classes=self.candidates[k].legend)
+
+    def edited(self, edits: Iterable[Edit]) -> "Model":
+        """The model after these edits, in their order."""
+        classes = self.classes
+        for edit in edits:
+            classes = edit.apply(classes)
+        return replace(self, classes=classes)
 
     def relabel(
         self,
@@ -110,16 +157,59 @@ class Model:
         name: Mapping[int, str] | None = None,
         color: Mapping[int, str] | None = None,
     ) -> "Model":
-        """Merge, name and recolour classes. Numbers mean the classes before the merge; afterwards they run 1..K."""
-        return replace(self, classes=edited(self.classes, merge, name or {}, color or {}))
+        """Merge, name and recolour classes. Numbers mean the classes before the merge; afterwards they run from 1.
+
+        Parameters
+        ----------
+        merge : list of groups of int
+            The classes to join, such as [(2, 5), (3, 4)].
+        name, color : dict of int to str
+            New names, and new colours as hex codes or CSS names.
+
+        Returns
+        -------
+        Model
+            A new model. This one is unchanged.
+
+        Raises
+        ------
+        InputError
+            If a class does not exist, or merged classes get different names or colours.
+        """
+        return self.edited(edits_by_value(self.classes, merge or (), name or {}, color or {}))
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":
-        from segment.model.storage import load
+        """Read a model file of this release or an earlier one.
 
-        return load(os.fspath(path))
+        Raises
+        ------
+        InputError
+            If the file is missing, damaged, no model, or from a newer release.
+        """
+        return storage.load(os.fspath(path), Model)._with_hand_edits()
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        from segment.model.storage import save
+        """Write the model as JSON, whole or not at all.
 
-        save(self, os.fspath(path), overwrite)
+        Raises
+        ------
+        InputError
+            If the file exists and `overwrite` is False, or it cannot be written.
+        """
+        storage.save(self.to_json(), os.fspath(path), overwrite)
+
+    def to_json(self) -> str:
+        """The text of the model's file."""
+        return storage.dumps(self)
+
+    def _with_hand_edits(self) -> "Model":
+        """Take a name that was changed in the file for the user's own."""
+        fitted = self.candidate.legend
+        classes = []
+        for entry in self.classes:
+            automatic_names = {numbered_name(entry.value), *(fitted[cluster].name for cluster in entry.clusters)}
+            if entry.name not in automatic_names:
+                entry = replace(entry, naming="given")
+            classes.append(entry)
+        return replace(self, classes=tuple(classes))

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from segment.model.checks import Finite, require_shape
+
 
 @dataclass(frozen=True, eq=False)
 class Rule:
@@ -16,8 +18,21 @@ class Rule:
     centres: np.ndarray  # (centres, features), float64; a cluster may own several
     owners: np.ndarray  # (centres,), the cluster of each centre, from 0
     reference: np.ndarray | None = None  # (points, features), the distinct points that reflections are matched to
-    theta: float = 0.0  # above this symmetry distance a point takes the nearest centre
+    theta: Finite = 0.0  # above this symmetry distance a point takes the nearest centre
+
+    def __post_init__(self) -> None:
+        # The kernels do not check their bounds.
+        require_shape(self.centres, "centres", None, None)
+        require_shape(self.owners, "owners", len(self.centres))
+        if self.reference is not None:
+            require_shape(self.reference, "reference", None, self.feature_count)
+        object.__setattr__(self, "owners", self.owners.astype(np.intp, copy=False))
 
     @property
     def k(self) -> int:
+        """The number of clusters."""
         return int(self.owners.max()) + 1
+
+    @property
+    def feature_count(self) -> int:
+        return self.centres.shape[1]

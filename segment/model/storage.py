@@ -1,206 +1,121 @@
-"""The model as versioned JSON. docs/outputs.md describes the format."""
+"""The model as versioned JSON. docs/model-format.md describes the file.
+
+The schema is the model's own records, which msgspec reads and writes by their annotations.
+"""
 
 import json
 import os
-from dataclasses import asdict
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
-from segment.base.bands import Band, BandSet
-from segment.base.limits import MAX_K
-from segment.base.methods import ALGORITHMS, INDICES
-from segment.base.settings import Settings
+from segment.base.bands import BandSet
 from segment.errors import InputError
-from segment.model.legend import Class, Legend
-from segment.model.model import Candidate, Curve, Evidence, Model, Transform
-from segment.model.rule import Rule
+from segment.model import format1
+from segment.model.checks import require
+from segment.model.layout import laid_out
 
-FORMAT, VERSION = "segment-model", 1
-READING_OPTIONS = ("nodata", "keep_clouds", "resolution")
+FORMAT = "segment-model"
+VERSION = 2
+
 _MAX_BYTES = 2**29
+_MOST_INLINE_ROWS = 255  # A longer table is written once, under "points", since the rules of each K share theirs.
+_BAND_SET_KEYS = tuple(field.name for field in fields(BandSet))
+
+Stored = TypeVar("Stored")
 
 
-def dumps(model: Model) -> str:
-    """One line for each class, first in the file, because people edit those by hand."""
-    tables: dict[int, tuple[int, np.ndarray]] = {}
+def to_plain(model: object) -> dict[str, Any]:
+    """The keys and values of a model's file."""
+    tables: dict[int, np.ndarray] = {}
 
-    def table(points: np.ndarray) -> int:
-        """Rules of different K share their larger point sets."""
-        return tables.setdefault(id(points), (len(tables), points))[0]
+    def encode_array(array: np.ndarray) -> object:
+        if array.ndim != 2 or len(array) <= _MOST_INLINE_ROWS:
+            return array.tolist()
+        tables.setdefault(id(array), array)
+        return list(tables).index(id(array))
 
-    candidates = {
-        k: {
-            "algorithm": candidate.algorithm,
-            "centres": table(candidate.rule.centres),
-            "owners": candidate.rule.owners,
-            "reference": None if candidate.rule.reference is None else table(candidate.rule.reference),
-            "theta": candidate.rule.theta,
-            "legend": [asdict(entry) for entry in candidate.legend],
-            "means": candidate.means,
-            "radius": candidate.radius,
-            "separability": candidate.separability,
-        }
-        for k, candidate in model.candidates.items()
-    }
-    body = {
-        "chosen": model.chosen,
-        **asdict(model.band_set),
-        "reading": model.reading,
-        "evidence": asdict(model.evidence),
-        "stretch": model.stretch,
-        "transform": asdict(model.transform),
-        "candidates": candidates,
-        "points": [points for _, points in tables.values()],
-    }
-    classes = ",\n".join(f"    {_json(asdict(entry))}" for entry in model.classes)
-    head = [f'"format": "{FORMAT}"', f'"format_version": {VERSION}', f'"k": {model.k}', f'"classes": [\n{classes}\n  ]']
-    return "{\n  " + ",\n  ".join(head + [f'"{key}": {_json(value)}' for key, value in body.items()]) + "\n}\n"
+    data = msgspec.to_builtins(model, enc_hook=encode_array, str_keys=True)
+    classes = data.pop("classes")
+    band_set = data.pop("band_set")
+    head = {"format": FORMAT, "format_version": VERSION, "k": len(classes), "classes": classes}
+    return head | band_set | data | {"points": [table.tolist() for table in tables.values()]}
 
 
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=lambda array: array.tolist())
+def dumps(model: object) -> str:
+    """The text of a model's file."""
+    return laid_out(to_plain(model))
 
 
-def save(model: Model, path: str, overwrite: bool) -> None:
+def save(text: str, path: str, overwrite: bool) -> None:
+    """Write a model's text through a temporary file, so that it appears whole or not at all."""
     if os.path.lexists(path) and not overwrite:
-        raise InputError(f"{path} exists. Give --overwrite to replace it, or another folder with -o.")
-    partial = Path(path).with_name(f".{os.getpid()}.partial")
+        raise InputError(f"{path} exists. Give `overwrite=True` to replace it, or write it elsewhere.")
+    unfinished = Path(path).with_name(f".{os.getpid()}.partial")
     try:
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(dumps(model), encoding="utf-8")
-        partial.replace(path)
+        unfinished.parent.mkdir(parents=True, exist_ok=True)
+        unfinished.write_text(text, encoding="utf-8")
+        unfinished.replace(path)
     except OSError as error:
         raise InputError(
             f"{path} cannot be written ({error.strerror}). Free some space, or use another folder."
         ) from None
     finally:
-        if partial.exists():
-            partial.unlink()
+        if unfinished.exists():
+            unfinished.unlink()
 
 
-def load(path: str) -> Model:
-    try:
-        if os.path.getsize(path) > _MAX_BYTES:
-            raise InputError(f"{path} is past the limit of 512 MiB for a model. Give a STEM_model.json file.")
-        data = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}). Give a STEM_model.json file.") from None
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path} is not valid JSON: {error}. Correct that line, or fit again.") from None
-    except (UnicodeDecodeError, RecursionError):
-        raise InputError(f"{path} is not JSON text in UTF-8. Give a STEM_model.json file, saved as UTF-8.") from None
+def load(path: str, record: type[Stored]) -> Stored:
+    """Read a model's file, of any released format, into its `record` class."""
+    data = _read_json(path)
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise InputError(f"{path} is not a segment model. Give a STEM_model.json file.")
     version = data.get("format_version")
     if isinstance(version, int) and version > VERSION:
         raise InputError(f"{path} has format version {version}, newer than this release's {VERSION}. Upgrade segment.")
     try:
-        _expect(version == VERSION, "format_version is unknown")
-        return _model(data)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is damaged: {cause}. Restore the file, or fit again.") from None
-
-
-def _expect(condition: Any, otherwise: str) -> None:
-    if not condition:
-        raise ValueError(otherwise)
-
-
-def _numbers(values: Any, name: str, *shape: int | None) -> np.ndarray:
-    array = np.array(values, np.float64)
-    fits = array.ndim == len(shape) and all(size in (None, own) for size, own in zip(shape, array.shape, strict=True))
-    _expect(fits and array.size and np.isfinite(array).all(), f"{name} has the wrong size or is not numbers")
-    return array
-
-
-def _model(data: dict[str, Any]) -> Model:
-    bands = tuple(_band(band, int(data["offered"])) for band in data["bands"])
-    transform = _transform(data["transform"], len(bands))
-    points = [_numbers(table, "points", None, len(transform.matrix)) for table in data["points"]]
-    candidates = {int(k): _candidate(entry, int(k), points) for k, entry in data["candidates"].items()}
-    _expect(data["chosen"] in candidates, "chosen is none of the candidates")
-    reading = {name: data["reading"][name] for name in READING_OPTIONS if name in data["reading"]}
-    Settings.parse(**reading)
-    return Model(
-        BandSet(bands, int(data["offered"]), data["sensor"], data["units"] and str(data["units"])),
-        _numbers(data["stretch"], "stretch", 2, len(bands)),
-        transform,
-        candidates,
-        int(data["chosen"]),
-        _legend(data["classes"], int(data["chosen"])),
-        _evidence(data["evidence"], candidates),
-        reading,
-    )
-
-
-def _band(data: dict[str, Any], offered: int) -> Band:
-    _expect(1 <= data["position"] <= offered, "a band's position is out of range")
-    role, wavelength = data["role"], data["wavelength"]
-    return Band(str(data["name"]), int(data["position"]), role and str(role), wavelength and float(wavelength))
-
-
-def _transform(data: dict[str, Any], bands: int) -> Transform:
-    spread = _numbers(data["spread"], "spread", bands)
-    limits = _numbers(data["limits"], "limits", 2, bands)
-    _expect((spread > 0).all() and not (data["root"] and (limits < 0).any()), "a spread or a limit is negative")
-    return Transform(
-        _numbers(data["origin"], "origin", bands),
-        spread,
-        limits,
-        bool(data["root"]),
-        _numbers(data["middle"], "middle", bands),
-        _numbers(data["matrix"], "matrix", None, bands),
-        abs(float(_numbers(data["smoothing"], "smoothing"))),
-        float(_numbers(data["knee"], "knee")),
-    )
-
-
-def _candidate(data: dict[str, Any], k: int, points: list[np.ndarray]) -> Candidate:
-    centres = points[data["centres"]]
-    owners = _numbers(data["owners"], "owners", len(centres)).astype(np.intp)
-    _expect(2 <= k <= MAX_K and set(owners) == set(range(k)), f"the rule for K={k} has other clusters")
-    _expect(data["algorithm"] in ALGORITHMS, "an algorithm is unknown")
-    reference = None if data["reference"] is None else points[data["reference"]]
-    return Candidate(
-        data["algorithm"],
-        Rule(centres, owners, reference, float(_numbers(data["theta"], "theta"))),
-        _legend(data["legend"], k),
-        _numbers(data["means"], "means", k, centres.shape[1]),
-        float(data["radius"]),
-        _numbers(data["separability"], "separability", k, k),
-    )
-
-
-def _legend(entries: list[dict[str, Any]], clusters: int) -> Legend:
-    classes = [Class(int(x["value"]), x["name"], x["color"], tuple(map(int, x["clusters"]))) for x in entries]
-    classes.sort(key=lambda entry: entry.value)
-    held = sorted(cluster for entry in classes for cluster in entry.clusters)
-    if [entry.value for entry in classes] != list(range(1, len(classes) + 1)) or held != list(range(clusters)):
+        if version == 1:
+            data = format1.upgraded(data)
+        elif version != VERSION:
+            raise msgspec.ValidationError("format_version is unknown")
+        return _from_plain(data, record)
+    except msgspec.ValidationError as error:
+        cause = " ".join(str(error).replace("`", "").split())
         raise InputError(
-            "the classes must run from 1 and hold each cluster once. "
-            "Edit only names and colours by hand, and merge with segment relabel."
-        )
-    return tuple(classes)
+            f"{path} is damaged: {cause}. Edit only names and colours by hand; restore the file, or fit again."
+        ) from None
 
 
-def _curve(data: dict[str, Any], candidates: dict[int, Candidate]) -> Curve:
-    return {k: None if data[str(k)] is None else float(_numbers(data[str(k)], "a score")) for k in candidates}
+def _read_json(path: str) -> object:
+    remedy = "Give a STEM_model.json file"
+    try:
+        if os.path.getsize(path) > _MAX_BYTES:
+            raise InputError(f"{path} is past the limit of 512 MiB for a model. {remedy}.")
+        return json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}). {remedy}.") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Correct that line, or fit again.") from None
+    except (UnicodeDecodeError, RecursionError):
+        raise InputError(f"{path} is not JSON text in UTF-8. {remedy}, saved as UTF-8.") from None
 
 
-def _evidence(data: dict[str, Any], candidates: dict[int, Candidate]) -> Evidence:
-    _expect(data["index"] in data["scores"] and set(data["scores"]) <= set(INDICES), "an index is unknown")
-    _expect(data["ranking"] and set(data["ranking"]) <= set(candidates), "the ranking names other K")
-    return Evidence(
-        data["index"],
-        {name: _curve(curve, candidates) for name, curve in data["scores"].items()},
-        _curve(data["plain"], candidates),
-        tuple(map(int, data["ranking"])),
-        {k: float(data["wins"][str(k)]) for k in candidates},
-        bool(data["clear"]),
-        int(data["sample"]),
-    )
+def _from_plain(data: dict[str, Any], record: type[Stored]) -> Stored:
+    tables = msgspec.convert(data.get("points"), list[np.ndarray], dec_hook=partial(_decode_array, []))
+    band_set = {key: data[key] for key in _BAND_SET_KEYS if key in data}
+    nested = data | {"band_set": band_set}
+    return msgspec.convert(nested, record, dec_hook=partial(_decode_array, tables), str_keys=True)
+
+
+def _decode_array(tables: list[np.ndarray], wanted: type, value: object) -> np.ndarray:
+    """An array from its nested lists, or from its number among the shared tables."""
+    if isinstance(value, int):
+        require(0 <= value < len(tables), f"there is no table {value} of points")
+        return tables[value]
+    array = np.array(value)
+    require(array.dtype.kind in "if" and array.size and np.isfinite(array).all(), "expected an array of numbers")
+    return array.astype(np.float64)

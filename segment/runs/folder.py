@@ -1,185 +1,198 @@
 """The output folder: who may write to it, what is finished there, and how files appear whole.
 
-Files are made in a staging folder and renamed into place. Progress and locks are SQLite files, which work alike on
-every system and which a killed process neither tears nor leaves locked.
+Files are made in a staging folder inside it, and renamed into place.
 """
 
-import hashlib
-import json
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from segment.errors import InputError
 from segment.inputs.paths import STATE_FOLDER
+from segment.runs.identity import METHOD, Digest, Identity, digest
+from segment.runs.locks import lock
+from segment.runs.progress import ProgressFile, Record
+from segment.runs.staging import writing_to
 
-PROGRESS_VERSION = 1
-_STALE_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
-
-
-def digest(*facts: Any) -> str:
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
-
-
-@dataclass(frozen=True)
-class Record:
-    """One set of outputs, and what it was made from."""
-
-    settings: str
-    input: str
-    files: list[str]
-    summary: dict[str, Any] | None  # None while the files are being put in place
+_RASTER_SUFFIXES = (".tif", ".png", ".vrt")
+_GDAL_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
+_QGIS_STYLE = ".qml"
 
 
-@contextmanager
-def writing_to(folder: str | Path) -> Iterator[None]:
-    """Turn a failure to write into one line."""
-    try:
-        yield
-    except (OSError, sqlite3.OperationalError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(
-            f"The outputs cannot be written to {folder} ({reason}). "
-            "Check its free space and permissions, or give another -o."
-        ) from None
-
-
+@dataclass(frozen=True, kw_only=True)
 class Folder:
-    def __init__(self, path: Path, staging: Path, progress: sqlite3.Connection, overwrite: bool, kept: str) -> None:
-        self.path, self.staging, self.overwrite = path, staging, overwrite
-        self._progress, self._kept = progress, kept
+    """An output folder that this run has locked."""
 
-    def record(self, key: str) -> Record | None:
-        row = self._progress.execute("SELECT * FROM records WHERE key = ?", (key,)).fetchone()
-        return row and Record(row[1], row[2], json.loads(row[3]), json.loads(row[4]))
+    path: Path
+    staging: Path
+    overwrite: bool
+    progress: ProgressFile
+    # A batch goes on with its own model, so it takes the outputs of an earlier method. A single scene must not.
+    takes_earlier_methods: bool
+    given_model: str | None  # the name of the model being applied, if it lies here; it is never replaced or removed
 
-    def finished(self, key: str, settings: str, input: str) -> Record | None:
+    def finished(self, key: str, identity: Identity) -> Record | None:
         """The record of these very outputs, if all of them are there."""
-        record = None if self.overwrite else self.record(key)
-        same = record and record.summary is not None and (record.settings, record.input) == (settings, input)
-        return record if record and same and all((self.path / name).exists() for name in record.files) else None
+        if self.overwrite:
+            return None
+        record = self.progress.get(key)
+        if record is None or not record.complete or self._difference(record, identity.settings, identity.input):
+            return None
+        if not all((self.path / name).exists() for name in record.files):
+            return None
+        return record
 
-    def check_free(self, key: str, names: Sequence[str], settings: str, input: str | None) -> None:
+    def check_free(self, key: str, names: Iterable[str], settings: Digest, input: Digest | None) -> None:
         """Refuse to replace a file, unless the same work wrote it or its run was killed. None stands for any input."""
-        record = self.record(key)
-        same = record and record.settings == settings and input in (None, record.input)
-        ours = record.files if record and (same or record.summary is None) else []
-        for name in (name for name in names if name != self._kept):
-            if os.path.isdir(self.path / name):
-                raise InputError(f"{self.path / name} is a folder. Move it, or give another -o.")
-            if not self.overwrite and name not in ours and os.path.lexists(self.path / name):
-                origin = (
-                    "" if not record else " from other settings" if record.settings != settings else " from other input"
-                )
-                raise InputError(f"{self.path / name} exists{origin}. Give --overwrite to replace it, or another -o.")
+        record = self.progress.get(key)
+        replaceable = []
+        origin = ""
+        if record:
+            difference = self._difference(record, settings, input)
+            if difference and record.complete:
+                origin = f" from {difference}"
+            else:
+                replaceable = record.files
+
+        for name in names:
+            if name == self.given_model:
+                continue
+            path = self.path / name
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Move it, or give another `output`.")
+            if not self.overwrite and name not in replaceable and os.path.lexists(path):
+                raise InputError(f"{path} exists{origin}. Give `overwrite=True` to replace it, or another `output`.")
+
+    def _difference(self, record: Record, settings: Digest, input: Digest | None) -> str | None:
+        """What else a record's outputs were made from, if anything."""
+        if not settings.matches(record.settings):
+            return "other settings"
+        if input and not input.matches(record.input):
+            return "other input"
+        if record.method != METHOD and not self.takes_earlier_methods:
+            return "another release's method"
+        return None
 
     def release(self, keys: Iterable[str]) -> None:
-        """Mark outputs as to be replaced, so that the rerun of a killed --overwrite goes on replacing them."""
-        with self._progress:
-            self._progress.executemany("UPDATE records SET summary = 'null' WHERE key = ?", ((key,) for key in keys))
+        """Mark outputs as to be replaced, so that the rerun of a killed overwrite goes on replacing them."""
+        with writing_to(self.path):
+            self.progress.mark_incomplete(keys)
 
-    def publish(self, key: str, stage: Path, settings: str, input: str, summary: dict[str, Any]) -> None:
+    def publish(self, key: str, stage: Path, identity: Identity, summary: object) -> None:
         """Move a stage's files into place, and remove what described the files that they replace."""
-        names, old = sorted(set(os.listdir(stage)) - {self._kept}), self.record(key)
-        former = old.files if old else []
-        if old and not self.overwrite and old.summary is not None and (old.settings, old.input) == (settings, input):
-            fresh = [name for name in names if not (self.path / name).exists()]  # The others may have been edited.
-            stale: set[str] = set()
-        else:
-            fresh, stale = names, set(former)
-            for name in names:
-                if name.endswith((".tif", ".png", ".vrt")):
-                    stale.update(name + suffix for suffix in _STALE_SIDECARS)
-                    stale.update([os.path.splitext(name)[0] + ".qml"] if self.overwrite or old else [])
-        self._store(key, Record(settings, input, sorted({*names, *former} - {self._kept}), None))
-        for name in fresh:
-            os.replace(stage / name, self.path / name)
-        for name in stale - {*names, self._kept}:
-            with suppress(FileNotFoundError):
-                os.unlink(os.path.join(self.path, os.path.basename(name)))
-        self._store(key, Record(settings, input, names, summary))
-        shutil.rmtree(stage)
+        with writing_to(self.path):
+            names = set(os.listdir(stage)) - {self.given_model}
+            old = self.progress.get(key)
+            former = set(old.files) if old else set()
+            if self._only_restores(old, identity):
+                moved = {name for name in names if not (self.path / name).exists()}  # The others may have been edited.
+                stale = set()
+            else:
+                moved = names
+                stale = former | _sidecars(names, with_styles=self.overwrite or old is not None)
 
-    def _store(self, key: str, record: Record) -> None:
-        row = (key, record.settings, record.input, json.dumps(record.files), json.dumps(record.summary))
-        with self._progress:
-            self._progress.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)", row)
+            record = Record(
+                settings=identity.settings.current,
+                input=identity.input.current,
+                method=METHOD,
+                files=sorted((names | former) - {self.given_model}),
+                summary=None,
+            )
+            self.progress.put(key, record)
+            for name in sorted(moved):
+                os.replace(stage / name, self.path / name)
+            for name in stale - names - {self.given_model}:
+                (self.path / os.path.basename(name)).unlink(missing_ok=True)
+            self.progress.put(key, replace(record, files=sorted(names), summary=msgspec.to_builtins(summary)))
+            shutil.rmtree(stage)
+
+    def _only_restores(self, old: Record | None, identity: Identity) -> bool:
+        """Whether the work was done again only because some of its files had gone."""
+        if self.overwrite or old is None or not old.complete:
+            return False
+        return not self._difference(old, identity.settings, identity.input)
+
+
+def _sidecars(names: Iterable[str], with_styles: bool) -> set[str]:
+    """The names of the files that may describe the rasters among these."""
+    sidecars: set[str] = set()
+    for name in names:
+        if name.endswith(_RASTER_SUFFIXES):
+            sidecars.update(name + suffix for suffix in _GDAL_SIDECARS)
+            if with_styles:
+                sidecars.add(os.path.splitext(name)[0] + _QGIS_STYLE)
+    return sidecars
 
 
 @contextmanager
-def open_folder(output: str, scene: str | None, overwrite: bool, given_model: str | None = None) -> Iterator[Folder]:
-    """Lock the folder for one scene, beside runs on other scenes, or wholly for a batch when `scene` is None.
-
-    A `given_model` that lies in the folder is never replaced or removed.
-    """
+def open_folder(output: str, scene: str | None, overwrite: bool, model_path: str | None = None) -> Iterator[Folder]:
+    """Lock the folder for one scene, beside runs on other scenes, or wholly for a batch when `scene` is None."""
     path = Path(output)
     state = path / STATE_FOLDER
+    staging = state / _staging_name(scene)
     created = [folder for folder in (state, path, *path.parents) if not os.path.lexists(folder)]
-    staging = state / f"staging-{digest(scene and scene.lower())[:12]}"
-    with writing_to(path), ExitStack() as stack:
-        stack.callback(_remove_if_unused, state, created)
-        state.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(_lock(state / "lock", path, shared=scene is not None))
-        stack.enter_context(_lock(staging.with_suffix(".lock"), path, shared=False))
-        for abandoned in [staging] if scene else state.glob("staging-*/"):
-            shutil.rmtree(abandoned, ignore_errors=True)
-        staging.mkdir(exist_ok=True)
-        stack.callback(shutil.rmtree, staging, ignore_errors=True)
-        progress = stack.enter_context(closing(_open_progress(state / "progress.sqlite")))
-        given = Path(given_model or os.devnull).resolve()
-        yield Folder(path, staging, progress, overwrite, given.name if given.parent == path.resolve() else "")
+    with ExitStack() as stack:
+        with writing_to(path):
+            stack.callback(_remove_if_unused, state, created)
+            state.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(lock(state / "lock", path, shared=scene is not None))
+            stack.enter_context(lock(staging.with_suffix(".lock"), path, shared=False))
 
+            abandoned = [staging] if scene else state.glob("staging-*/")
+            for folder in abandoned:
+                shutil.rmtree(folder, ignore_errors=True)
+            staging.mkdir(exist_ok=True)
+            stack.callback(shutil.rmtree, staging, ignore_errors=True)
+            progress = stack.enter_context(closing(ProgressFile(state / "progress.sqlite")))
 
-@contextmanager
-def _lock(file: Path, folder: Path, shared: bool) -> Iterator[None]:
-    with closing(sqlite3.connect(file, timeout=1, isolation_level=None)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN" if shared else "BEGIN EXCLUSIVE")
-            lock.execute("SELECT * FROM sqlite_master").fetchall()
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorname != "SQLITE_BUSY":
-                raise
-            raise InputError(f"Another run is writing to {folder}. Wait for it to end, or give another -o.") from None
-        yield
-
-
-def _open_progress(file: Path) -> sqlite3.Connection:
-    progress = sqlite3.connect(file, timeout=60)
-    try:
-        if progress.execute("PRAGMA user_version").fetchone()[0] > PROGRESS_VERSION:
-            raise InputError(f"{file} was written by a newer release. Upgrade segment, or give another -o.")
-        progress.executescript(
-            "PRAGMA synchronous = OFF; PRAGMA journal_mode = PERSIST;"
-            "CREATE TABLE IF NOT EXISTS records"
-            " (key TEXT PRIMARY KEY, settings TEXT, input TEXT, files TEXT, summary TEXT);"
-            f"PRAGMA user_version = {PROGRESS_VERSION};"
+        yield Folder(
+            path=path,
+            staging=staging,
+            overwrite=overwrite,
+            progress=progress,
+            takes_earlier_methods=scene is None,
+            given_model=_name_in(path, model_path),
         )
-    except BaseException as error:
-        progress.close()
-        if type(error) is sqlite3.DatabaseError:
-            raise InputError(f"{file} is damaged. Delete it, and run again with --overwrite.") from None
-        raise
-    return progress
+
+
+def _staging_name(scene: str | None) -> str:
+    """The same for names that differ in case, since some file systems give them the same outputs."""
+    if scene is not None:
+        scene = scene.lower()
+    return f"staging-{digest(scene)[:12]}"
+
+
+def _name_in(folder: Path, file: str | None) -> str | None:
+    """The name of a file, if it lies in the folder."""
+    if file is None:
+        return None
+    resolved = Path(file).resolve()
+    if resolved.parent != folder.resolve():
+        return None
+    return resolved.name
 
 
 def _remove_if_unused(state: Path, created: list[Path]) -> None:
-    """A run that made the folder and put nothing in it takes it away again."""
-    with suppress(OSError, InputError, sqlite3.Error):
-        if state in created:
-            with (
-                _lock(state / "lock", state, shared=False),
-                closing(sqlite3.connect(state / "progress.sqlite")) as progress,
-                suppress(sqlite3.OperationalError),
-            ):
-                if progress.execute("SELECT 1 FROM records").fetchone():
-                    return
-            shutil.rmtree(state)
+    """Take away the folders that a run made, if it put nothing in them."""
+    if state in created:
+        with suppress(OSError, InputError, sqlite3.Error):
+            if _holds_no_record(state):
+                shutil.rmtree(state)
     for folder in created:
-        with suppress(OSError):
+        with suppress(OSError):  # It is not empty.
             folder.rmdir()
+
+
+def _holds_no_record(state: Path) -> bool:
+    with lock(state / "lock", state, shared=False):
+        try:
+            with closing(ProgressFile(state / "progress.sqlite")) as progress:
+                return progress.is_empty()
+        except sqlite3.OperationalError:  # On a full disk, the table could not even be made.
+            return True

@@ -1,85 +1,114 @@
-"""What was asked for, and what follows from that alone: the files to write, their identity, and their results."""
+"""What was asked for, checked before any work starts."""
 
 import os
-import platform
-import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-
-from segment.base.settings import Settings
-from segment.base.urls import is_remote, redact
-from segment.label.summary import ClassSummary
-from segment.model import storage as model_file
+from segment.base.options import Options, changed
+from segment.base.parsing import parse_options, refusal
+from segment.base.urls import redact
+from segment.errors import UsageError, require_extra
 from segment.model.model import Model
-from segment.raster.access import GDAL_VERSION
-from segment.raster.writing import read_band
-from segment.runs.folder import digest
-from segment.runs.result import Result
-from segment.scenes.masks import mask_fingerprint
-
-_SUFFIXES = {"labels": "tif", "confidence": "tif", "polygons": "gpkg", "overlay": "png", "map": "png", "indices": "png"}
-_SUFFIXES |= {"classes": "csv", "report": "html", "model": "json"}
+from segment.raster.writing import check_creation_options
 
 
-@dataclass(frozen=True, eq=False)
+class _Output(NamedTuple):
+    """One kind of file that a scene can get."""
+
+    kind: str
+    suffix: str
+    switch: str | None = None  # the option that asks for it, if it is not written by default
+    essential: bool = False  # written with `labels_only` too
+    for_tiles: bool = True  # False for what a tile shares with the rest of its batch
+
+
+_OUTPUTS = (
+    _Output("labels", "tif", essential=True),
+    _Output("confidence", "tif", switch="confidence"),
+    _Output("polygons", "gpkg", switch="polygons"),
+    _Output("overlay", "png"),
+    _Output("map", "png", for_tiles=False),
+    _Output("indices", "png", for_tiles=False),
+    _Output("classes", "csv", for_tiles=False),
+    _Output("report", "html", for_tiles=False),
+    _Output("model", "json", essential=True, for_tiles=False),
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Request:
-    arguments: tuple[str, ...]  # as typed, without any token
-    settings: Settings
+    """A run, but for its sources."""
+
+    arguments: tuple[str, ...]  # the scenes as typed, without any token
+    options: Options
     model: Model | None = None  # to apply, instead of fitting one
     model_path: str | None = None
     batch: bool = False
 
-    def kinds(self) -> list[str]:
-        """The outputs of a scene. A tile shares its model, tables and report with the rest of its batch."""
-        settings, tile = self.settings, self.batch and not self.settings.per_scene
-        kinds = ["labels", *["confidence"] * settings.confidence, *["polygons"] * settings.polygons]
-        if not settings.labels_only:
-            kinds += ["overlay"] if tile else ["overlay", "map", "indices", "classes", "report"]
-        return kinds if tile else [*kinds, "model"]
+    def output_paths(self, folder: Path, name: str) -> dict[str, Path]:
+        """The files that the scene called `name` gets, by kind."""
+        paths = {}
+        for output in filter(self._wants, _OUTPUTS):
+            paths[output.kind] = folder / f"{name}_{output.kind}.{output.suffix}"
+        return paths
 
-    @cached_property
-    def identity(self) -> str:
-        """The same for two requests that give the same outputs from the same input."""
-        mask = self.settings.mask
-        options = self.settings.changed() | ({"mask": mask_fingerprint(mask)} if mask else {})
-        return digest(options, self.batch, self.model and model_file.dumps(self.model))
-
-    def provenance(self) -> dict[str, str]:
-        words = ["segment", *self.arguments]
-        if self.model:
-            words[1:1] = ["apply", self.model_path or "MODEL"]
-        mask = self.settings.mask
-        flags = replace(self.settings, mask=redact(mask) if mask and is_remote(mask) else mask).flags()
-        if self.model and "-k" not in flags and self.model.chosen != self.model.evidence.ranking[0]:
-            flags += ["-k", str(self.model.chosen)] * (self.model.classes == self.model.candidate.legend)
-        versions = [f"{name} {import_module(name).__version__}" for name in ("segment", "numpy", "numba", "rasterio")]
-        versions += [f"GDAL {GDAL_VERSION}", f"Python {platform.python_version()}"]
-        return {"Command": shlex.join(words + flags), "Versions": ", ".join(versions)}
+    def _wants(self, output: _Output) -> bool:
+        shares_model = self.batch and not self.options.fit.per_scene
+        if shares_model and not output.for_tiles:
+            return False
+        if output.switch:
+            return bool(getattr(self.options.finish, output.switch))
+        return output.essential or not self.options.finish.labels_only
 
 
-def paths_in(folder: Path, name: str, kinds: list[str]) -> dict[str, Path]:
-    return {kind: folder / f"{name}_{kind}.{_SUFFIXES[kind]}" for kind in kinds}
+def make_request(scene: object, keywords: Mapping[str, object], model: object = None) -> Request:
+    """Check the keywords and the model, if there is one to apply. `scene` is only recorded."""
+    options = parse_options(keywords)
+    _check_outputs(options)
+    request = Request(arguments=_as_typed(scene), options=options)
+    if model is None:
+        return request
+
+    _check_nothing_to_fit(options)
+    if isinstance(model, str | os.PathLike):
+        request = replace(request, model_path=os.fspath(model))
+        model = Model.load(model)
+    if not isinstance(model, Model):
+        raise refusal("model", model, "is not a model", "Give a Model, such as a result's, or the path of its file")
+    if keywords.get("k") is not None:
+        model = model.with_k(_single_k(keywords["k"], options))
+
+    repeated = {name: value for name, value in model.reading.items() if keywords.get(name) is None}
+    return replace(request, model=model, options=parse_options({**keywords, **repeated}))
 
 
-def result_of(location: str, model: Model, summary: dict[str, Any], paths: dict[str, Path], reused: bool) -> Result:
-    outputs = {kind: os.fspath(path) for kind, path in paths.items()}
-    return Result(
-        location,
-        "done",
-        model,
-        tuple(ClassSummary(**entry) for entry in summary["classes"]),
-        outputs,
-        tuple(summary["notes"]),
-        summary["far_share"],
-        reused=reused,
-        read=partial(_read_output, {kind: os.path.abspath(path) for kind, path in outputs.items()}),
-    )
+def _as_typed(scene: object) -> tuple[str, ...]:
+    scenes = scene if isinstance(scene, list | tuple) else [scene]
+    paths = [os.fspath(path) for path in scenes if isinstance(path, str | os.PathLike)]
+    return tuple(map(redact, paths)) or ("ARRAY",)
 
 
-def _read_output(outputs: dict[str, str], kind: str) -> np.ndarray | None:
-    return read_band(outputs[kind]) if kind in outputs else None
+def _check_outputs(options: Options) -> None:
+    finish = options.finish
+    if options.run.output is None and (finish.polygons or finish.cog or finish.co):
+        raise UsageError("`polygons`, `cog` and `co` make files. Give `output`, the folder to write to.")
+    if finish.polygons:
+        require_extra("vector", "`polygons`", "pyogrio", "shapely")
+    if finish.co:
+        check_creation_options(finish)
+
+
+def _check_nothing_to_fit(options: Options) -> None:
+    fitting = changed(options.fit).keys() - {"k"}
+    if options.read.bands:
+        fitting.add("bands")
+    if fitting:
+        raise UsageError(f"`{min(fitting)}` shapes a fit, and the model is fitted already. Leave it out.")
+
+
+def _single_k(given: object, options: Options) -> int:
+    if len(options.fit.ks) > 1:
+        raise refusal("k", given, "is a range, and a model is applied without a search", "Give one K")
+    return options.fit.ks[0]

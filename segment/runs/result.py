@@ -1,71 +1,112 @@
 """What a run gives back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from __future__ import annotations
+
+import os
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
 
 from segment.errors import InputError
-from segment.label.summary import ClassSummary
-from segment.model.model import Curve, Model
+from segment.inputs.source import AnySource
+from segment.label.summary import POOR_FIT, ClassSummary, SceneSummary
+from segment.model.evidence import Curve
+from segment.model.model import Model
+from segment.runs.rasters import RasterFiles, Rasters
 
-NO_CONFIDENCE = 255
-POOR_FIT = 0.1  # A scene is flagged when more than this share of it is far from every class.
+if TYPE_CHECKING:
+    from segment.compare.accuracy import MapInMemory
+    from segment.runs.rasters import Raster
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
+    """What became of one scene, or of one tile of a batch.
+
+    Attributes
+    ----------
+    scene : str
+        Its path or address, without any token.
+    name : str
+        The stem of its output files.
+    status : {"done", "skipped", "failed"}
+        Only a tile of a batch can be skipped, for having no valid pixel, or fail. Then `error` says why.
+    model : Model or None
+        The model that labelled it.
+    classes : tuple of ClassSummary
+        Each class's name, colour, area and spectrum.
+    outputs : dict of str to str
+        The paths of the files written, by kind, such as "labels" and "report".
+    notes : tuple of str
+        What the run decided, masked or left out.
+    far_share : float or None
+        The share of its pixels that are far from every class.
+    reused : bool
+        Whether the outputs were there already, from the same input and options.
+    """
+
     scene: str
+    name: str = ""
     status: Literal["done", "skipped", "failed"]
     model: Model | None = field(default=None, repr=False)
     classes: tuple[ClassSummary, ...] = field(default=(), repr=False)
     outputs: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    far_share: float | None = None  # of the pixels, far from every class
+    far_share: float | None = None
     error: str | None = None
-    reused: bool = False  # The outputs were already there.
-    read: Callable[[str], Any] | None = field(default=None, repr=False, compare=False)
+    reused: bool = False
+    _rasters: Rasters | None = field(default=None, repr=False, compare=False)
 
     @property
     def k(self) -> int | None:
-        return self.model.k if self.model else None
+        """The number of classes."""
+        if self.model is None:
+            return None
+        return self.model.k
 
     @property
     def scores(self) -> dict[str, Curve]:
-        return self.model.evidence.scores if self.model else {}
+        """Each validity index by K, None where it is undefined."""
+        if self.model is None:
+            return {}
+        return self.model.evidence.scores
 
     @property
     def poor_fit(self) -> bool:
-        return (self.far_share or 0) > POOR_FIT
+        """Whether over a tenth of the scene is far from every class."""
+        return self.far_share is not None and self.far_share > POOR_FIT
 
     @cached_property
-    def labels(self) -> Any:
-        """(rows, columns) uint8, with 0 for nodata; a DataArray if the scene was one."""
+    def labels(self) -> Raster:
+        """(rows, columns) uint8, with 0 for nodata. A DataArray if the scene came from xarray."""
         return self._raster("labels")
 
     @cached_property
-    def confidence(self) -> Any:
+    def confidence(self) -> Raster:
         """(rows, columns) uint8, from 0 on a class boundary to 100 at a centre, with 255 for nodata."""
         return self._raster("confidence")
 
-    def _raster(self, name: str) -> Any:
-        if self.read is None or (values := self.read(name)) is None:
-            raise InputError(f"{self.scene} has no {name}. {self.error or f'Run again with {name}=True.'}")
-        return values
+    def _raster(self, kind: str) -> Raster:
+        return self._rasters_with(kind).get(kind)
+
+    def _rasters_with(self, kind: str) -> Rasters:
+        if self._rasters is None:
+            raise InputError(f"{self.scene} has no {kind}. {self.error}")
+        if kind not in self._rasters.kinds:
+            raise InputError(f"{self.scene} has no {kind}. Run again with `{kind}=True`.")
+        return self._rasters
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `--json` prints."""
-        model = self.model
+        """The object that the command's `--json` prints."""
         return {
             "scene": self.scene,
             "status": self.status,
             "k": self.k,
-            "index": model and model.evidence.index,
-            "algorithm": model and model.candidate.algorithm,
-            "bands": model.band_names if model else [],
-            "scores": self.scores,
-            "evidence": model and {key: getattr(model.evidence, key) for key in ("plain", "wins", "ranking", "clear")},
-            "classes": [vars(entry) for entry in self.classes],
+            **_model_keys(self.model),
+            "classes": [asdict(entry) for entry in self.classes],
             "far_share": self.far_share,
             "poor_fit": self.poor_fit,
             "outputs": self.outputs,
@@ -79,16 +120,95 @@ class Result:
             return None
         from segment.export.notebook import result_html
 
-        return result_html(self.scene, self.labels, self.model, self.classes)
+        return result_html(self.scene, np.asarray(self.labels), self.model, self.classes)
 
 
-@dataclass(frozen=True)
+def _model_keys(model: Model | None) -> dict[str, Any]:
+    if model is None:
+        return {"index": None, "algorithm": None, "bands": [], "scores": {}, "evidence": None}
+    evidence = model.evidence
+    return {
+        "index": evidence.index,
+        "algorithm": model.candidate.algorithm,
+        "bands": model.band_names,
+        "scores": evidence.scores,
+        "evidence": {
+            "plain": evidence.plain,
+            "wins": evidence.wins,
+            "ranking": evidence.ranking,
+            "clear": evidence.clear,
+        },
+    }
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DoneResult(Result):
+    """A `Result` whose status is "done", so that it is sure to have a model."""
+
+    model: Model
+
+    @property
+    def k(self) -> int:
+        """The number of classes."""
+        return self.model.k
+
+    def __repr__(self) -> str:
+        return f"<segment.Result for {self.scene}: {self.k} classes>"
+
+
+@dataclass(frozen=True, kw_only=True)
 class BatchResult:
-    """A batch as a whole. The tiles that went well are only counted, so that memory does not grow with them."""
+    """A batch as a whole. The tiles that went well are only counted, so that memory does not grow with them.
 
-    model: Model | None = field(repr=False)  # None with `per_scene`
-    counts: dict[str, int]  # tiles by status, and those `reused`
-    problems: tuple[Result, ...] = field(repr=False)  # tiles that failed, were skipped or fit badly
-    classes: tuple[ClassSummary, ...] = field(default=(), repr=False)  # totals; empty where tiles overlap
+    Attributes
+    ----------
+    model : Model or None
+        The model of all the tiles. None with `per_scene`.
+    counts : dict of str to int
+        How many tiles are "done", "skipped" and "failed", and how many of those done were "reused".
+    problems : tuple of Result
+        The tiles that failed, were skipped or fit badly.
+    classes : tuple of ClassSummary
+        The totals of each class. Empty where tiles overlap, since they would count some ground twice.
+    outputs : dict of str to str
+        The paths of the batch's own files, by kind.
+    notes : tuple of str
+        What the run decided, masked or left out.
+    """
+
+    model: Model | None = field(repr=False)
+    counts: dict[str, int]
+    problems: tuple[Result, ...] = field(repr=False)
+    classes: tuple[ClassSummary, ...] = field(default=(), repr=False)
     outputs: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+
+def done_result(
+    source: AnySource, model: Model, summary: SceneSummary, rasters: Rasters, outputs: dict[str, Path], reused: bool
+) -> DoneResult:
+    """The result of a scene that is labelled."""
+    return DoneResult(
+        scene=source.location,
+        name=source.name,
+        status="done",
+        model=model,
+        classes=summary.classes,
+        outputs={kind: os.fspath(path) for kind, path in outputs.items()},
+        notes=summary.notes,
+        far_share=summary.far_share,
+        reused=reused,
+        _rasters=rasters,
+    )
+
+
+def map_to_assess(result: Result) -> str | MapInMemory:
+    """A result's labels, in a form that `compare` takes."""
+    rasters = result._rasters_with("labels")
+    if isinstance(rasters, RasterFiles):
+        return rasters.unchanged_path("labels")
+
+    from segment.compare.accuracy import MapInMemory
+
+    names = {entry.value: entry.name for entry in result.classes if not entry.suggested}
+    return MapInMemory(rasters.arrays["labels"], rasters.grid, names)

@@ -1,148 +1,132 @@
-"""One scene, from its source to its files."""
+"""One scene, from its source to its result."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
+from segment.base.options import Options
 from segment.base.workers import Workers, in_background
-from segment.model import storage as model_file
+from segment.fit.sample_size import sample_size
+from segment.inputs.source import AnySource
+from segment.label.summary import SceneSummary
 from segment.model.model import Model
-from segment.runs.folder import open_folder, writing_to
-from segment.runs.request import Request, paths_in, result_of
-from segment.runs.result import NO_CONFIDENCE, Result
+from segment.runs.folder import open_folder
+from segment.runs.identity import Digest, Identity, settings_digest
+from segment.runs.rasters import RASTER_KINDS, RasterArrays, RasterFiles
+from segment.runs.request import Request
+from segment.runs.result import DoneResult, done_result
+from segment.runs.staging import new_stage
 from segment.scenes.opening import open_scene
-from segment.scenes.sampling import draw
-from segment.scenes.scene import empty_scene_error
+from segment.scenes.sampling import sample_scene
+from segment.scenes.scene import Scene, empty_scene_error
 
 if TYPE_CHECKING:
-    from segment.runs.drawing import Drawing
+    from segment.fit.fit import Fitted
+    from segment.label.scene_map import SceneMap
+
+# Whatever needs numba is imported inside the functions, so that loading it can overlap with reading the sample.
 
 
-def run_scene(source: Any, request: Request, effort: Workers) -> Result:
-    """Map a `Source` or an array into the output folder or, without one, into memory."""
-    settings, on_disk = request.settings, not source.in_memory
-    name, location = source.name, source.location
-    if settings.output is None:
-        return _in_memory(source, location, request, effort)
-    identity = source.fingerprint()
-    with open_folder(settings.output, name, settings.overwrite, request.model_path) as folder:
-        paths = paths_in(folder.path, name, request.kinds())
-        if record := folder.finished(name, request.identity, identity):
-            model, summary = request.model or Model.load(paths["model"]), record.summary or {}
+class Staged(NamedTuple):
+    """The files of a scene, written but not yet in place."""
+
+    stage: Path
+    summary: SceneSummary
+
+
+def run_scene(source: AnySource, request: Request, workers: Workers) -> DoneResult:
+    """Map a scene into the output folder or, without one, into memory."""
+    run = request.options.run
+    if run.output is None:
+        return _map_in_memory(source, request, workers)
+
+    name = source.name
+    identity = Identity(settings_digest(request), Digest(source.fingerprint()))
+    with open_folder(run.output, name, run.overwrite, request.model_path) as folder:
+        paths = request.output_paths(folder.path, name)
+        record = folder.finished(name, identity)
+        if record:
+            model = request.model or Model.load(paths["model"])
+            summary = record.summary_as(SceneSummary)
         else:
-            folder.check_free(name, [path.name for path in paths.values()], request.identity, identity)
-            stage, model, summary = stage_scene(source, request, folder.staging, effort)
-            folder.publish(name, stage, request.identity, identity, summary)
-    result = result_of(location, model, summary, paths, reused=record is not None)
-    read = result.read
-    return result if on_disk or read is None else replace(result, read=lambda kind: _like(source, read(kind), kind))
+            folder.check_free(name, [path.name for path in paths.values()], identity.settings, identity.input)
+            model, (stage, summary) = stage_scene(source, request, folder.staging, workers)
+            folder.publish(name, stage, identity, summary)
+        return done_result(source, model, summary, RasterFiles(source, paths), paths, reused=record is not None)
 
 
-def _like(source: Any, values: np.ndarray | None, kind: str) -> Any:
-    return None if values is None else source.like(values, kind)
+def stage_scene(source: AnySource, request: Request, staging: Path, workers: Workers) -> tuple[Model, Staged]:
+    """Write all the files of a scene that has a model of its own into a new folder under `staging`."""
+    with _open_map(source, request, workers) as (scene_map, fit_notes), new_stage(staging) as stage:
+        from segment.runs import outputs
+
+        paths = request.output_paths(stage, source.name)
+        with in_background(lambda: outputs.write_index_figure(scene_map, paths)):
+            outputs.write_rasters(scene_map, paths)
+        summary = scene_map.summary(fit_notes)
+        paths["model"].write_text(scene_map.model.to_json(), encoding="utf-8")
+        with in_background(lambda: outputs.write_documents(scene_map, summary, paths, request)):
+            outputs.write_layers(scene_map, paths)
+    return scene_map.model, Staged(stage, summary)
+
+
+def _map_in_memory(source: AnySource, request: Request, workers: Workers) -> DoneResult:
+    finish = replace(request.options.finish, labels_only=True)
+    request = replace(request, options=replace(request.options, finish=finish))
+    with _open_map(source, request, workers) as (scene_map, fit_notes), tempfile.TemporaryDirectory() as scratch:
+        from segment.label.labeller import blank_planes
+
+        grid = scene_map.info.grid
+        planes = blank_planes(grid.window.shape, finish.confidence)
+        for block in scene_map.blocks(Path(scratch)):
+            planes[block.window.within(grid.window)] = block.planes
+    rasters = RasterArrays(source, dict(zip(RASTER_KINDS, planes, strict=False)), grid)
+    return done_result(source, scene_map.model, scene_map.summary(fit_notes), rasters, outputs={}, reused=False)
+
+
+@contextmanager
+def _open_map(source: AnySource, request: Request, workers: Workers) -> Iterator[tuple["SceneMap", list[str]]]:
+    """Open a scene, ready to label by the given model or by one fitted on it. Yield the notes of that fit too."""
+    options = request.options
+    model = request.model
+    notes: list[str] = []
+    with ExitStack() as stack:
+        wanted_bands = model.band_set if model else None
+        scene = stack.enter_context(open_scene(source, options.read, wanted_bands, workers.map))
+        if model is None:
+            fitted = _fit_scene(scene, options, workers)
+            model = fitted.model
+            notes = fitted.notes
+        if request.model is None and model.band_set != scene.info.band_set:
+            # The fit left bands out, so the scene is read as it will be when the model is applied to it.
+            first_notes = scene.info.notes
+            scene = stack.enter_context(open_scene(source, options.read, model.band_set, workers.map))
+            notes = [note for note in first_notes if note not in scene.info.notes] + notes
+
+        from segment.label.scene_map import SceneMap
+
+        yield SceneMap(scene, model, options.finish, workers), notes
+
+
+def _fit_scene(scene: Scene, options: Options, workers: Workers) -> "Fitted":
+    info = scene.info
+    workers.progress("Sampling", 0, 1)
+    with in_background(_load_kernels):
+        sample = sample_scene(scene, sample_size(options.fit, info.band_count), options.fit.seed, workers.map)
+    if sample is None:
+        raise empty_scene_error(info)
+
+    from segment.fit.fit import fit
+
+    return fit(sample, info.band_set, info.name, options.fit, options.read, workers)
 
 
 def _load_kernels() -> None:
-    """Importing numba and loading a first kernel take a fifth of a second, which reading the sample can hide."""
-    from segment.label.labeller import warm_up
+    """Import numba and load a first kernel, which take a fifth of a second that reading the sample can hide."""
+    from segment.label.areas import load_kernels
 
-    warm_up()
-
-
-@contextmanager
-def _drawing(source: Any, request: Request, effort: Workers) -> Iterator[tuple["Drawing", list[str]]]:
-    """Open a scene, ready to label by the given model or by one fitted on it. Yield the notes of that fit too."""
-    settings, model = request.settings, request.model
-    notes: list[str] = []
-    with open_scene(source, settings, model.band_set if model else None, effort.map) as scene, ExitStack() as stack:
-        if model is None:
-            effort.progress("Sampling", 0, 1)
-            with in_background(_load_kernels):
-                sample = draw(scene, *settings.sample_limits(scene.info.band_count), settings.seed, effort.map)
-            if sample is None:
-                raise empty_scene_error(scene.info)
-            from segment.fit.fit import fit
-
-            model, notes = fit(sample, scene.info.band_set, scene.info.name, settings, effort)
-            if model.band_set != scene.info.band_set:
-                notes = [*scene.info.notes, *notes]
-                scene = stack.enter_context(open_scene(source, settings, model.band_set, effort.map))
-                notes = [note for note in notes if note not in scene.info.notes]
-            del sample
-        from segment.runs.drawing import Drawing
-
-        yield Drawing(scene, model, settings, effort), notes
-
-
-def stage_scene(source: Any, request: Request, staging: Path, effort: Workers) -> tuple[Path, Model, dict[str, Any]]:
-    """Write all the files of a scene that has a model of its own into a new folder under `staging`."""
-    with _drawing(source, request, effort) as (drawing, notes), new_stage(staging) as stage:
-        paths = paths_in(stage, drawing.scene.name, request.kinds())
-        with in_background(lambda: _draw_evidence(drawing, paths)):
-            drawing.write_labels(paths)
-        summary = drawing.summary(notes)
-        paths["model"].write_text(model_file.dumps(drawing.model), encoding="utf-8")
-        with in_background(lambda: _write_documents(drawing, paths, summary["notes"], request)):
-            drawing.write_derived(paths)
-    return stage, drawing.model, summary
-
-
-def _draw_evidence(drawing: "Drawing", paths: dict[str, Path]) -> None:
-    """This figure needs no labels, so it and matplotlib's import need not wait for them."""
-    if "indices" in paths:
-        from segment.export import index_figure
-
-        index_figure.draw_indices(paths["indices"], drawing.scene.name, drawing.model)
-
-
-def _write_documents(drawing: "Drawing", paths: dict[str, Path], notes: list[str], request: Request) -> None:
-    if drawing.preview is None:
-        return
-    from segment.export import map_figure, report, tables
-
-    drawing.effort.progress("Drawing", 0, 1)
-    name, model, classes = drawing.scene.name, drawing.model, drawing.classes()
-    map_figure.draw_map(paths["map"], name, model, classes, drawing.preview, drawing.scene.grid)
-    with tables.class_table(paths["classes"], model.band_names, by_tile=False) as add:
-        add(name, classes)
-    views = [drawing.view("The scene on the left, its classes on the right")]
-    report.write_report(
-        paths["report"],
-        name=name,
-        model=model,
-        classes=classes,
-        views=views,
-        notes=notes,
-        provenance=request.provenance(),
-        indices=paths["indices"],
-    )
-
-
-@contextmanager
-def new_stage(staging: Path) -> Iterator[Path]:
-    """A folder for one attempt, so that a task that is tried again never meets its own remains."""
-    with writing_to(staging.parent.parent):
-        stage = Path(tempfile.mkdtemp(dir=staging))
-        try:
-            yield stage
-        except BaseException:
-            shutil.rmtree(stage, ignore_errors=True)
-            raise
-
-
-def _in_memory(source: Any, location: str, request: Request, effort: Workers) -> Result:
-    request = replace(request, settings=replace(request.settings, labels_only=True))
-    with _drawing(source, request, effort) as (drawing, notes), tempfile.TemporaryDirectory() as scratch:
-        whole = drawing.scene.grid.window
-        layers = np.zeros((1 + request.settings.confidence, *whole.shape), np.uint8)
-        layers[1:] = NO_CONFIDENCE
-        for window, block in drawing.blocks(Path(scratch)):
-            layers[window.within(whole)] = block
-    rasters = {kind: source.like(layer, kind) for kind, layer in zip(("labels", "confidence"), layers, strict=False)}
-    return replace(result_of(location, drawing.model, drawing.summary(notes), {}, reused=False), read=rasters.get)
+    load_kernels()
+    import segment.label.scene_map  # noqa: F401

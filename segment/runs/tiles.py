@@ -1,146 +1,82 @@
 """The tasks of a batch, one tile each. Threads and Dask workers run these same functions."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial, wraps
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
-
-import numpy as np
+from typing import NamedTuple, Protocol
 
 from segment.base.bands import BandSet
-from segment.base.settings import Settings
-from segment.base.workers import Map, Progress, Workers
+from segment.base.memory import keep_freed_blocks
+from segment.base.options import Options, ReadOptions
+from segment.base.workers import Item, Outcome, Workers
 from segment.errors import EmptySceneError, InputError
-from segment.fit.fit import fit
+from segment.fit.sample_size import sample_size
 from segment.inputs.source import Source
-from segment.model.model import Model
-from segment.runs.drawing import Drawing
-from segment.runs.request import Request, paths_in
-from segment.runs.scene import new_stage, stage_scene
+from segment.label.scene_map import SceneMap
+from segment.runs import outputs
+from segment.runs.request import Request
+from segment.runs.scene import Staged, stage_scene
+from segment.runs.staging import new_stage
 from segment.scenes.opening import open_scene
-from segment.scenes.sampling import Pool, Sample, draw, too_many
+from segment.scenes.sample import Sample
+from segment.scenes.sampling import sample_scene
 
-_SAMPLED_TILES = 200
-_VOTING_TILES = 9
-_ONE_THREAD = Workers()
-_THUMBNAIL = 48  # enough to tell how well the model fits a tile
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
+_THUMBNAIL_SIDE = 48  # enough to tell how well the model fits a tile
 
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a task could not be done for a tile."""
+
     message: str
-    empty: bool = False
+    empty: bool = False  # whether the tile has no valid pixel, which is no fault
 
 
-@dataclass(frozen=True)
-class Staged:
-    stage: Path
-    summary: dict[str, Any]
+class TileMap(Protocol):
+    """Runs a task for each tile, lazily and in order. The task gets the threads that it may use for that tile."""
+
+    def __call__(
+        self, task: Callable[[Item, Workers], Outcome], items: Iterable[Item], /
+    ) -> Iterator[Outcome | Failure]: ...
 
 
-def _reported(task: Callable[Arguments, Value]) -> Callable[Arguments, Value | Failure]:
-    """One bad tile must not end the batch."""
-
-    @wraps(task)
-    def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value | Failure:
-        try:
-            return task(*arguments, **keywords)
-        except InputError as error:
-            return Failure(str(error), isinstance(error, EmptySceneError))
-
-    return guarded
+def attempt(task: Callable[[Item, Workers], Outcome], workers: Workers, item: Item) -> Outcome | Failure:
+    """Run a task for one tile. A bad tile must not end the batch."""
+    keep_freed_blocks()
+    try:
+        return task(item, workers)
+    except InputError as error:
+        return Failure(str(error), empty=isinstance(error, EmptySceneError))
 
 
-@_reported
-def read_bands(settings: Settings, source: Source, effort: Workers = _ONE_THREAD) -> BandSet:
-    with open_scene(source, settings) as scene:
+def read_bands(options: ReadOptions, source: Source, workers: Workers) -> BandSet:
+    """The bands that a tile would be fitted on."""
+    with open_scene(source, options) as scene:
         return scene.info.band_set
 
 
-@_reported
-def sample_tile(
-    settings: Settings, bands: BandSet, task: tuple[Source, int, float], effort: Workers = _ONE_THREAD
-) -> Sample | None:
-    source, number, ceiling = task
-    with open_scene(source, settings, bands) as scene:
-        return draw(scene, *settings.sample_limits(len(bands.bands)), settings.seed, effort.map, ceiling, number)
+class TileToSample(NamedTuple):
+    source: Source
+    number: int  # in the batch, from 1
+    ceiling: float  # Pixels with larger keys are not needed.
 
 
-@_reported
-def label_tile(request: Request, staging: Path, source: Source | None, effort: Workers = _ONE_THREAD) -> Staged | None:
-    """A source of None is a tile that is finished already."""
-    if source is None:
-        return None
-    if request.model is None:
-        stage, _, summary = stage_scene(source, request, staging, effort)
-        return Staged(stage, summary)
-    with open_scene(source, request.settings, request.model.band_set) as scene, new_stage(staging) as stage:
-        drawing = Drawing(scene, request.model, request.settings, effort, _THUMBNAIL)
-        paths = paths_in(stage, scene.info.name, request.kinds())
-        drawing.write_labels(paths)
-        drawing.write_derived(paths)
-    return Staged(stage, drawing.summary())
+def sample_tile(options: Options, bands: BandSet, tile: TileToSample, workers: Workers) -> Sample | None:
+    size = sample_size(options.fit, len(bands.bands))
+    with open_scene(tile.source, options.read, bands) as scene:
+        return sample_scene(scene, size, options.fit.seed, workers.map, ceiling=tile.ceiling, tile=tile.number)
 
 
-def fit_pooled(sources: Sequence[Source], settings: Settings, across: Map, effort: Workers) -> tuple[Model, list[str]]:
-    sample, bands = pooled_sample(sources, settings, across, effort.progress)
-    return fit(sample, bands, "The batch", settings, effort)
+def label_tile(request: Request, staging: Path, source: Source, workers: Workers) -> Staged:
+    """Write a tile's files into a new folder under `staging`. Without a model in the request, it fits its own."""
+    model = request.model
+    if model is None:
+        _, staged = stage_scene(source, request, staging, workers)
+        return staged
 
-
-def pooled_sample(
-    sources: Sequence[Source], settings: Settings, across: Map, progress: Progress
-) -> tuple[Sample, BandSet]:
-    """A sample in which every valid pixel of every tile had the same chance, and its bands."""
-    bands = _common_bands(sources, settings, across)
-    size, most = settings.sample_limits(len(bands.bands))
-    pool = Pool(size or most + 1)
-    done, seen = 0, 0
-    for chosen in _rounds(sources, _SAMPLED_TILES if size else len(sources), settings.seed):
-        tasks = ((sources[at], at + 1, pool.ceiling / chance) for at, chance in chosen)
-        for (_, chance), sample in zip(chosen, across(partial(sample_tile, settings, bands), tasks), strict=True):
-            done += 1
-            progress("Sampling", done, max(done, len(chosen)))
-            if isinstance(sample, Sample):
-                pool.add(replace(sample, keys=sample.keys * chance))
-                seen += 1
-            if len(pool) > most and not size:
-                raise too_many("The batch", most, len(bands.bands))
-        if seen >= _SAMPLED_TILES / 4:
-            break
-    if (pooled := pool.result()) is None:
-        raise InputError("No tile has a valid pixel. Check --nodata and --mask, or give --keep-clouds.")
-    return pooled, bands
-
-
-def _common_bands(sources: Sequence[Source], settings: Settings, across: Map) -> BandSet:
-    """The bands that most of a few tiles have, so that an odd tile fails rather than all the others."""
-    step = -(-len(sources) // _VOTING_TILES)
-    votes: Counter[BandSet] = Counter()
-    failures = []
-    for start in range(step):
-        for bands in across(partial(read_bands, settings), sources[start::step]):
-            if isinstance(bands, BandSet):
-                votes[bands] += 1
-            else:
-                failures.append(bands.message)
-        if votes:
-            return max(votes, key=lambda bands: (votes[bands], bands.units is not None))
-        del failures[1:]
-    raise InputError(f"None of the {len(sources)} tiles can be used. The first: {failures[0]}")
-
-
-def _rounds(sources: Sequence[Source], count: int, seed: int) -> Iterator[list[tuple[int, float]]]:
-    """About `count` tiles at a time, each with its chance of being drawn, which grows with the size of its files."""
-    if len(sources) <= count:
-        yield [(at, 1.0) for at in range(len(sources))]
-        return
-    sizes = np.array([source.size() for source in sources], float)
-    sizes[sizes == 0] = sizes.mean() or 1
-    chances = count * (0.5 / len(sizes) + 0.5 * sizes / sizes.sum())
-    turns = (np.random.default_rng(seed).random(len(sizes)) / chances).astype(int)
-    for turn in np.unique(turns):
-        yield [(int(at), min(float(chances[at]), 1.0)) for at in np.flatnonzero(turns == turn)]
+    with open_scene(source, request.options.read, model.band_set) as scene, new_stage(staging) as stage:
+        scene_map = SceneMap(scene, model, request.options.finish, workers, _THUMBNAIL_SIDE)
+        paths = request.output_paths(stage, source.name)
+        outputs.write_rasters(scene_map, paths)
+        outputs.write_layers(scene_map, paths)
+    return Staged(stage, scene_map.summary())

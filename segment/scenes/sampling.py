@@ -1,181 +1,218 @@
-"""A seeded random sample of valid pixels, each with its neighbours.
-
-Every pixel has a random key that depends only on the seed and its place, and the sample is the valid pixels with
-the least keys. So masking a pixel does not redraw the others, and the samples of many tiles merge into one.
-"""
+"""Draw a seeded random sample of a scene's valid pixels."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from segment.base.window import Window
+from segment.base.window import Window, round_down
 from segment.base.workers import Map
 from segment.errors import InputError
-from segment.scenes.scene import LATTICE, MANY_BANDS, Scene, SceneInfo
+from segment.scenes.sample import Pool, Sample
+from segment.scenes.scene import LATTICE, MANY_BANDS, Pixels, Scene, SceneInfo
 from segment.scenes.windows import window_shape
 
 _ENOUGH_VALID = 0.35  # of the pixels that one round of full blocks holds
 
 
-@dataclass(frozen=True)
-class Sample:
-    values: np.ndarray  # (bands, 3, pixels, 3), scaled; a neighbour that is not valid repeats the pixel
-    valid: np.ndarray  # (3, pixels, 3). The patches lie side by side, as one image three rows high.
-    keys: np.ndarray  # (pixels,)
+class SampleSize(NamedTuple):
+    """How many pixels to sample."""
 
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    def take(self, chosen: np.ndarray) -> "Sample":
-        return Sample(self.values.take(chosen, axis=2), self.valid.take(chosen, axis=1), self.keys[chosen])
+    wanted: int | None  # None for all
+    limit: int  # More than this are refused.
 
     @property
-    def pixels(self) -> np.ndarray:
-        """(bands, pixels), without the neighbours."""
-        return self.values[:, 1, :, 1]
+    def capacity(self) -> int:
+        """How many to keep: when all are wanted, enough to notice that they are too many."""
+        return self.wanted or self.limit + 1
 
 
-class Pool:
-    """Keeps the `size` pixels with the least keys of all the samples added."""
+class _Blocks(NamedTuple):
+    """The squares that a scene is sampled from."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.ceiling = math.inf  # A pixel with a larger key can no longer get in, so nobody need fetch it.
-        self._parts: list[Sample] = []
-
-    def __len__(self) -> int:
-        return sum(map(len, self._parts))
-
-    def add(self, sample: Sample) -> None:
-        self._parts.append(sample)
-        if len(self) > 1.25 * self.size:
-            keys = np.concatenate([part.keys for part in self._parts])
-            self.ceiling = float(np.partition(keys, self.size - 1)[self.size - 1])
-            for at, part in enumerate(self._parts):
-                self._parts[at] = part.take(np.flatnonzero(part.keys <= self.ceiling))
-
-    def result(self) -> Sample | None:
-        """The pixels in the order of their keys, so that any first part of them is a random sample too."""
-        parts, self._parts = [part for part in self._parts if len(part)], []
-        if not parts:
-            return None
-        keys = np.concatenate([part.keys for part in parts])
-        joined = Sample(np.concatenate([x.values for x in parts], axis=2), np.hstack([x.valid for x in parts]), keys)
-        del parts
-        return joined.take(np.argsort(keys, kind="stable")[: self.size])
+    side: int
+    per_round: int
 
 
-def draw(
-    reader: Scene, size: int | None, most: int, seed: int, mapped: Map, ceiling: float = math.inf, tile: int = 0
+_FEW_BAND_BLOCKS = _Blocks(side=512, per_round=49)
+_MANY_BAND_BLOCKS = _Blocks(side=256, per_round=20)
+
+
+class _Found(NamedTuple):
+    """What one read gave."""
+
+    samples: list[Sample]
+    valid_count: int
+
+
+def sample_scene(
+    scene: Scene, size: SampleSize, seed: int, map: Map, *, ceiling: float = math.inf, tile: int = 0
 ) -> Sample | None:
-    """Sample `size` pixels, or all when it is None, but refuse more than `most`.
+    """Sample a scene, or one `tile` of a batch. The result is None if no pixel is valid.
 
-    A key is the share of the scene's pixels that would be sampled if that pixel were the last.
+    A pixel's key is the share of the scene that would be sampled if that pixel were the last. Pixels with keys above
+    `ceiling` may be left out.
     """
-    scene = reader.info
-    side, per_round = (256, 20) if scene.band_count > MANY_BANDS else (512, 49)
-    blocks = list(scene.extent.cut(side, side))
-    wanted = size or most + 1
-    pool, visited, valid = Pool(wanted), 0, 0
-    for chosen in _rounds(blocks, per_round if size else len(blocks), seed):
+    info = scene.info
+    side, per_round = _MANY_BAND_BLOCKS if info.band_count > MANY_BANDS else _FEW_BAND_BLOCKS
+    blocks = list(info.extent.cut(side, side))
+    if size.wanted is None:
+        per_round = len(blocks)
+    enough_valid = max(size.capacity, _ENOUGH_VALID * per_round * side**2)
+
+    pool = Pool(size.capacity)
+    sampler = _BlockSampler(scene=scene, side=side, seed=seed, tile=tile, pool=pool)
+    visited = 0
+    valid_count = 0
+    for chosen in _rounds(blocks, per_round, seed):
         visited += len(chosen)
-        pool.ceiling = min(pool.ceiling, ceiling) if visited == len(blocks) else pool.ceiling
-        for sample, count in mapped(partial(_sample_window, reader, side, (seed, tile), pool), _reads(reader, chosen)):
-            valid += count
-            if min(valid, wanted) > most:
-                raise too_many(scene.name, most, scene.band_count)
-            for part in sample:
-                pool.add(part)
-        if valid >= max(wanted, _ENOUGH_VALID * per_round * side**2):
+        if visited == len(blocks):  # Only now are the keys on the caller's scale.
+            pool.ceiling = min(pool.ceiling, ceiling)
+        for found in map(sampler.sample, _parts_by_read(info, chosen)):
+            valid_count += found.valid_count
+            if min(valid_count, size.capacity) > size.limit:
+                raise too_many_pixels(info.name, size.limit, info.band_count)
+            for sample in found.samples:
+                pool.add(sample)
+        if valid_count >= enough_valid:
             break
-    result = pool.result()
-    return result and replace(result, keys=result.keys * (visited / len(blocks)))
+
+    result = pool.drain()
+    if result is None:
+        return None
+    return replace(result, keys=result.keys * (visited / len(blocks)))
 
 
-def too_many(name: str, most: int, bands: int) -> InputError:
+def too_many_pixels(name: str, limit: int, band_count: int) -> InputError:
+    """The error for a sample past its limit."""
     return InputError(
-        f"{name} has more valid pixels than {most:,}, the limit of a sample for this algorithm and {bands} bands. "
-        f"Give --sample {most} or less."
+        f"{name} has more valid pixels than {limit:,}, the limit of a sample for this algorithm and {band_count} "
+        f"bands. Give `sample={limit}` or less."
     )
 
 
 def _rounds(blocks: list[Window], count: int, seed: int) -> Iterator[list[Window]]:
     """Deal the blocks into rounds of about `count`, each spread evenly over the scene."""
-    tops, lefts = np.array([(block.top, block.left) for block in blocks]).T
-    columns = np.unique(lefts, return_inverse=True)[1]
     stride = max(len(blocks) / count, 1)
-    order = np.lexsort((lefts, tops, columns // math.sqrt(stride)))
-    turns = ((np.arange(len(blocks)) + np.random.default_rng(seed).random() * stride) % stride).astype(int)
-    for turn in np.unique(turns):
-        yield [blocks[at] for at in np.sort(order[turns == turn])]
+    tops = np.array([block.top for block in blocks])
+    lefts = np.array([block.left for block in blocks])
+    columns = np.unique(lefts, return_inverse=True)[1]
+    # Going down narrow strips keeps blocks that are near in the order near on the ground.
+    strips = columns // math.sqrt(stride)
+    order = np.lexsort((lefts, tops, strips))
+
+    start = np.random.default_rng(seed).random() * stride
+    rounds = ((np.arange(len(blocks)) + start) % stride).astype(int)
+    for number in np.unique(rounds):
+        yield [blocks[at] for at in np.sort(order[rounds == number])]
 
 
-def _reads(reader: Scene, blocks: list[Window]) -> Iterator[tuple[Window, list[Window]]]:
+def _parts_by_read(info: SceneInfo, blocks: list[Window]) -> list[list[Window]]:
     """Cut the blocks to the file's layout: in a striped file, one read serves all the blocks of a row."""
-    shape = window_shape(reader.info)
+    height, width = window_shape(info)
     parts = defaultdict(list)
     for block in blocks:
-        for part in block.cut(*shape):
-            parts[part.top // shape[0], part.left // shape[1]].append(part)
-    for group in parts.values():
-        tops, bottoms, lefts, rights = zip(*group, strict=True)
-        yield Window(min(tops), max(bottoms), min(lefts), max(rights)), group
+        for part in block.cut(height, width):
+            parts[part.top // height, part.left // width].append(part)
+    return list(parts.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class _BlockSampler:
+    """Picks pixels from parts of blocks, on any thread."""
+
+    scene: Scene
+    side: int
+    seed: int
+    tile: int
+    pool: Pool  # only consulted, for how many pixels could still get in
+
+    def sample(self, parts: list[Window]) -> _Found:
+        window = Window.around(parts)
+        pixels = self.scene.read(window)
+        samples = []
+        total = 0
+        for part in parts:
+            valid_count = int(np.count_nonzero(pixels.valid[part.within(window)]))
+            if valid_count:
+                samples.append(self._sample_part(pixels, window, part, valid_count))
+                total += valid_count
+        return _Found(samples, total)
+
+    def _sample_part(self, pixels: Pixels, window: Window, part: Window, valid_count: int) -> Sample:
+        side = self.side
+        size = self.pool.size
+        top = round_down(part.top, side)
+        left = round_down(part.left, side)
+
+        # Going this far down the order finds `size` valid pixels, by six standard deviations.
+        enough = (size + 6 * math.sqrt(size) + 20) / valid_count
+        share = min(self.pool.ceiling, enough, 1)
+        order = _shuffled_block(side, self.seed)[: math.ceil(share * side**2)]
+
+        # Each block shifts the one shuffled order by its own amounts.
+        down, across, jitter = np.random.default_rng([self.seed, self.tile, top, left]).random(3)
+        rows = top + (order // side + int(down * side)) % side
+        columns = left + (order + int(across * side)) % side
+
+        in_rows = (rows >= part.top) & (rows < part.bottom)
+        in_columns = (columns >= part.left) & (columns < part.right)
+        ranks = np.flatnonzero(in_rows & in_columns)
+        is_valid = pixels.valid[rows[ranks] - window.top, columns[ranks] - window.left]
+        ranks = ranks[is_valid][:size]
+        if self.scene.info.band_count > MANY_BANDS:  # Then fetching in the order of memory pays.
+            ranks = ranks[np.lexsort((columns[ranks], rows[ranks]))]
+
+        rows = rows[ranks]
+        columns = columns[ranks]
+        values, valid = _neighbourhoods(pixels, window, rows, columns)
+        return Sample(
+            values=_scaled(values, self.scene.info),
+            valid=valid,
+            places=np.stack([np.full_like(rows, self.tile), rows, columns]),
+            keys=(ranks + jitter) / side**2,
+        )
 
 
 @lru_cache(maxsize=2)
-def _shuffled(side: int, seed: int) -> np.ndarray:
+def _shuffled_block(side: int, seed: int) -> np.ndarray:
     """The places of a block in random order."""
     return np.random.default_rng(seed).permutation(side * side).astype(np.int32)
 
 
-def _sample_window(
-    reader: Scene, side: int, seeds: tuple[int, int], pool: Pool, task: tuple[Window, list[Window]]
-) -> tuple[list[Sample], int]:
-    (window, parts), size = task, pool.size
-    pixels, order = reader.read(window), _shuffled(side, seeds[0])
-    samples, total = [], 0
-    for part in parts:
-        if not (valid := int(np.count_nonzero(pixels.valid[part.within(window)]))):
-            continue
-        total += valid
-        top, left = part.top - part.top % side, part.left - part.left % side
-        down, across, jitter = np.random.default_rng([*seeds, top, left]).random(3)  # Each block shifts the order.
-        enough = (size + 6 * math.sqrt(size) + 20) / valid
-        places = order[: math.ceil(min(pool.ceiling, enough, 1) * len(order))]
-        rows = (places // side + int(down * side)) % side + top
-        columns = (places + int(across * side)) % side + left
-        ranks = np.flatnonzero(
-            (rows >= part.top) & (rows < part.bottom) & (columns >= part.left) & (columns < part.right)
-        )
-        ranks = ranks[pixels.valid[rows[ranks] - window.top, columns[ranks] - window.left]][:size]
-        if len(pixels.values) > MANY_BANDS:  # Fetching in the order of memory pays when every pixel has many values.
-            ranks = ranks[np.lexsort((columns[ranks], rows[ranks]))]
-        values, usable = _neighbourhoods(pixels.values, pixels.valid, window, rows[ranks], columns[ranks])
-        samples.append(Sample(_scaled(values, reader.info), usable, (ranks + jitter) / len(order)))
-    return samples, total
-
-
 def _neighbourhoods(
-    values: np.ndarray, valid: np.ndarray, window: Window, rows: np.ndarray, columns: np.ndarray
+    pixels: Pixels, window: Window, rows: np.ndarray, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Neighbours count only within a pixel's lattice cell, which no window cuts, whatever the file's layout."""
-    steps, (height, width) = np.arange(-1, 2, dtype=np.int32), LATTICE
-    near_rows, near_columns = rows[:, None] + steps, columns[:, None] + steps
-    rows_inside = (near_rows // height == rows[:, None] // height) & (near_rows < window.bottom)
-    columns_inside = (near_columns // width == columns[:, None] // width) & (near_columns < window.right)
-    stride = window.shape[1]
-    own = ((rows - window.top) * stride + columns - window.left)[:, None]
-    places = own + steps[:, None, None] * stride + steps
-    usable = rows_inside.T[:, :, None] & columns_inside & valid.take(places, mode="clip")
-    return values.reshape(len(values), -1).take(np.where(usable, places, own), axis=1), usable
+    """The values and the validity of the 3 x 3 patches around these pixels, shaped as a `Sample` holds them.
+
+    Neighbours count only within a pixel's lattice cell, which no window cuts, whatever the file's layout.
+    """
+    steps = np.arange(-1, 2, dtype=np.int32)
+    row_counts = _in_same_cell(rows, steps, LATTICE[0], window.bottom)
+    column_counts = _in_same_cell(columns, steps, LATTICE[1], window.right)
+
+    # Places are counted along the window's rows.
+    centres = ((rows - window.top) * window.width + columns - window.left)[:, None]
+    places = centres + steps[:, None, None] * window.width + steps
+    valid = row_counts.T[:, :, None] & column_counts & pixels.valid.take(places, mode="clip")
+    flat_values = pixels.values.reshape(len(pixels.values), -1)
+    return flat_values.take(np.where(valid, places, centres), axis=1), valid
 
 
-def _scaled(values: np.ndarray, scene: SceneInfo) -> np.ndarray:
-    if (scene.scales == 1).all() and not scene.offsets.any():
+def _in_same_cell(positions: np.ndarray, steps: np.ndarray, cell: int, end: int) -> np.ndarray:
+    """(positions, steps): whether each step along one axis stays in the position's cell, and before `end`."""
+    moved = positions[:, None] + steps
+    return (moved // cell == positions[:, None] // cell) & (moved < end)
+
+
+def _scaled(values: np.ndarray, info: SceneInfo) -> np.ndarray:
+    if (info.scales == 1).all() and not info.offsets.any():
         return values
-    dtype = np.float32 if len(values) > MANY_BANDS else np.float64
-    return values * scene.scales.astype(dtype)[:, None, None, None] + scene.offsets.astype(dtype)[:, None, None, None]
+    dtype = np.float32 if info.band_count > MANY_BANDS else np.float64
+    scales = info.scales.astype(dtype).reshape(-1, 1, 1, 1)
+    offsets = info.offsets.astype(dtype).reshape(-1, 1, 1, 1)
+    return values * scales + offsets

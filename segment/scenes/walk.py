@@ -1,91 +1,120 @@
 """Visit a scene window by window with each pixel's neighbours at hand, decoding every block once.
 
-A window passes its last rows and columns to the windows after it. So each task holds everything around an area
-that lags its window by `reach` pixels, and no task reads ahead.
+A task reads one window, takes the strips above and to the left of it from earlier tasks, and passes its own last rows
+and columns on. So it holds everything around a window that lags the one it read by the halo, and no task reads ahead.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from segment.base.window import Window
 from segment.base.workers import Map
+from segment.scenes.halo import HaloWindow, read_padded
 from segment.scenes.scene import Pixels, Scene
 
-Done = TypeVar("Done")
-_Strip = Future[tuple[np.ndarray, np.ndarray]]
+Outcome = TypeVar("Outcome")
 
 
-@dataclass(frozen=True)
+class _Strip(NamedTuple):
+    """The edge of one task's pixels, copied for the next."""
+
+    window: Window
+    values: np.ndarray
+    valid: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Task:
     window: Window
-    above: _Strip | None
-    left: _Strip | None
-    below: _Strip
-    right: _Strip
+    from_above: Future[_Strip] | None
+    from_left: Future[_Strip] | None
+    to_below: Future[_Strip]
+    to_right: Future[_Strip]
 
 
 def walk(
-    reader: Scene, windows: list[Window], reach: int, work: Callable[[Window, Pixels], Done], mapped: Map
-) -> Iterator[Done]:
-    """Call `work(area, pixels)` for areas that tile the scene. The pixels go `reach` beyond the area on each side."""
-    extent, margin = reader.info.extent, 2 * reach
+    scene: Scene, windows: Iterable[Window], halo: int, work: Callable[[HaloWindow], Outcome], map: Map
+) -> Iterator[Outcome]:
+    """Call `work` on windows that tile the scene, each with its halo, and yield what it returns.
 
-    def tasks() -> Iterator[_Task]:
-        downward: dict[int, _Strip] = {}
-        rightward: dict[int, _Strip] = {}
-        for window in windows:
-            task = _Task(window, downward.get(window.left), rightward.get(window.top), Future(), Future())
-            downward[window.left], rightward[window.top] = task.below, task.right
-            yield task
+    `windows` are what is read: the cells of a lattice, by rows or by columns. Where the first of them are no larger
+    than the halo, `work` gets some empty windows.
+    """
 
-    def visit(task: _Task) -> Done:
-        window = task.window
-        area = Window(
-            max(window.top - reach, extent.top),
-            window.bottom - reach * (window.bottom < extent.bottom),
-            max(window.left - reach, extent.left),
-            window.right - reach * (window.right < extent.right),
-        )
-        held = area.grow(reach)
+    def visit(task: _Task) -> Outcome:
         try:
-            values = np.zeros((reader.info.band_count, *held.shape), reader.info.dtype)
-            pixels = reader.read(window, values[window.within(held)])
-            valid = np.zeros(held.shape, bool)
-            valid[window.within(held)] = pixels.valid
-            across = window.within(held)[2]
-            if task.above and reach:
-                values[:, :margin, across], valid[:margin, across] = task.above.result()
-            last = held.shape[0] - margin
-            task.below.set_result((values[:, last:, across].copy(), valid[last:, across].copy()))
-            if task.left and reach:
-                values[:, :, :margin], valid[:, :margin] = task.left.result()
-            last = held.shape[1] - margin
-            task.right.set_result((values[:, :, last:].copy(), valid[:, last:].copy()))
+            surrounded = _gather(scene, task, halo)
         except BaseException as error:
-            for strip in (task.below, task.right):
+            for strip in (task.to_below, task.to_right):  # Later tasks must not wait for ever.
                 if not strip.done():
                     strip.set_exception(error)
             raise
-        return work(area, replace(pixels, values=values, valid=valid))
+        return work(surrounded)
 
-    return mapped(visit, tasks())
+    return map(visit, _linked_tasks(windows))
 
 
-def regroup(
-    pieces: Iterable[tuple[Window, np.ndarray]], extent: Window, side: int
-) -> Iterator[tuple[Window, np.ndarray]]:
-    """Reassemble (layers, rows, columns) pieces that tile `extent` into square blocks, each as soon as it is whole."""
-    unfinished: dict[Window, tuple[np.ndarray, int]] = {}
-    for area, values in pieces:
-        for part in area.cut(side, side):
-            block = part.snap(side, side).clip(extent)
-            held, filled = unfinished.pop(block, None) or (np.empty((len(values), *block.shape), values.dtype), 0)
-            held[part.within(block)] = values[part.within(area)]
-            if filled + part.size == block.size:
-                yield block, held
-            else:
-                unfinished[block] = held, filled + part.size
+def _linked_tasks(windows: Iterable[Window]) -> Iterator[_Task]:
+    last_in_column: dict[int, Future[_Strip]] = {}
+    last_in_row: dict[int, Future[_Strip]] = {}
+    for window in windows:
+        task = _Task(
+            window=window,
+            from_above=last_in_column.get(window.left),
+            from_left=last_in_row.get(window.top),
+            to_below=Future(),
+            to_right=Future(),
+        )
+        last_in_column[window.left] = task.to_below
+        last_in_row[window.top] = task.to_right
+        yield task
+
+
+def _gather(scene: Scene, task: _Task, halo: int) -> HaloWindow:
+    """Read a task's window, and exchange strips with its neighbours."""
+    read = task.window
+    strip_width = 2 * halo
+    held = Window(read.top - strip_width, read.bottom + halo, read.left - strip_width, read.right + halo)
+    pixels = read_padded(scene, read, held)
+
+    if halo:
+        if task.from_above:
+            _paste(task.from_above.result(), pixels, held)
+        last_rows = Window(read.bottom - strip_width, read.bottom, read.left, read.right)
+        task.to_below.set_result(_copy(last_rows, pixels, held))
+
+        if task.from_left:
+            _paste(task.from_left.result(), pixels, held)
+        # These include rows from above, which is how a corner reaches the task diagonally below.
+        last_columns = Window(held.top, read.bottom, read.right - strip_width, read.right)
+        task.to_right.set_result(_copy(last_columns, pixels, held))
+
+    return HaloWindow(_lagging(read, scene.info.extent, halo), held, pixels)
+
+
+def _copy(window: Window, pixels: Pixels, held: Window) -> _Strip:
+    index = window.within(held)
+    return _Strip(window, pixels.values[index].copy(), pixels.valid[index].copy())
+
+
+def _paste(strip: _Strip, pixels: Pixels, held: Window) -> None:
+    index = strip.window.within(held)
+    pixels.values[index] = strip.values
+    pixels.valid[index] = strip.valid
+
+
+def _lagging(read: Window, extent: Window, halo: int) -> Window:
+    """The window whose halo is whole once `read` is. The last of a row or column goes on to the scene's edge."""
+    top = max(read.top - halo, extent.top)
+    left = max(read.left - halo, extent.left)
+    bottom = read.bottom
+    if bottom < extent.bottom:
+        bottom = max(bottom - halo, top)
+    right = read.right
+    if right < extent.right:
+        right = max(right - halo, left)
+    return Window(top, bottom, left, right)

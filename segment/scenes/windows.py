@@ -2,7 +2,7 @@
 
 import math
 
-from segment.base.window import Window, round_down
+from segment.base.window import Window, round_down, round_up
 from segment.scenes.scene import LATTICE, SceneInfo
 
 _WINDOW_PIXELS = 2**18
@@ -11,6 +11,7 @@ _WIDEST_JOINED_BLOCKS = 2048
 # Threads share even a small scene, since some rules are slow.
 _SMALL_SCENE = 2**20
 _FEWEST_WINDOWS = 4
+HALOS_PER_SIDE = 8  # In a window of fewer halos a side, too much of the work is done twice.
 
 
 def window_shape(info: SceneInfo) -> tuple[int, int]:
@@ -29,13 +30,15 @@ def window_shape(info: SceneInfo) -> tuple[int, int]:
     return block_height * max(blocks_down, 1), width
 
 
-def plan_windows(info: SceneInfo, threads: int) -> list[Window]:
+def plan_windows(info: SceneInfo, threads: int, halo: int) -> list[Window]:
     """Windows that tile the scene, in an order that keeps the unfinished front short."""
     extent = info.extent
     height, width = window_shape(info)
     if threads > 1 and extent.size <= _SMALL_SCENE:
         shared_height = round_down(extent.height // _FEWEST_WINDOWS, LATTICE[0])
         height = min(height, max(shared_height, LATTICE[0]))
+    height = max(height, round_up(HALOS_PER_SIDE * halo, height))
+    width = max(width, round_up(HALOS_PER_SIDE * halo, width))
 
     windows = list(extent.cut(height, width))
     if extent.width > extent.height:

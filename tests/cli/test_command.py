@@ -3,17 +3,20 @@
 import csv
 import json
 import os
+import pty
 import resource
 import signal
 import subprocess
 import sys
-import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import segment
 from tests import scenes
+from tests.holding import held_run
 from tests.scenes import visible, write
 
 SEGMENT = [sys.executable, "-m", "segment"]
@@ -156,7 +159,7 @@ def test_a_strangers_file_is_never_replaced(command, scene):
 
 
 def test_overwrite_leaves_nothing_that_describes_the_old_pixels(command, scene):
-    command(scene, "-k", 4, "--confidence")
+    command(scene, "-k", 4, "--confidence").succeeded()
     for name in ("scene_labels.tif.ovr", "scene_labels.tif.msk", "scene_labels.qml"):
         Path("outputs", name).write_text("stale")
     assert command(scene, "-k", 3, "--overwrite", "--labels-only").status == 0
@@ -166,7 +169,7 @@ def test_overwrite_leaves_nothing_that_describes_the_old_pixels(command, scene):
 
 @pytest.mark.parametrize("limit", [30_000, 300_000])
 def test_a_full_disk_keeps_the_old_outputs_whole(command, limit):
-    command(scenes.OLINDA, "-k", 3)
+    command(scenes.OLINDA, "-k", 3).succeeded()
     before = stamps()
     ran = subprocess.run(
         [*SEGMENT, scenes.OLINDA, "-k", "12", "--overwrite", "-q"],
@@ -181,14 +184,12 @@ def test_a_full_disk_keeps_the_old_outputs_whole(command, limit):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_output_and_blocks_nothing(command, how):
-    process = subprocess.Popen([*SEGMENT, scenes.SENTINEL2, "-q"], stderr=subprocess.PIPE, text=True)
-    while process.poll() is None and not any(
-        files for _, _, files in os.walk("outputs") if any(".tif" in x for x in files)
-    ):
-        time.sleep(0.002)
-    process.send_signal(how)
-    assert process.communicate()[1] == ""
-    assert process.returncode in (130, -signal.SIGKILL)
+    with held_run(scenes.SENTINEL2, "-q", at="Labelling") as process:
+        assert list(Path("outputs").rglob("*_labels.tif"))  # The labels are being written.
+        process.send_signal(how)
+        process.wait(60)
+        assert process.stderr.read() == ""
+    assert process.returncode == (-signal.SIGKILL if how == signal.SIGKILL else 130)
     assert visible("outputs") == []
     assert command(scenes.SENTINEL2, "-k", 3, "--labels-only").status == 0
     assert not list(Path("outputs").rglob("staging-*/"))
@@ -197,7 +198,7 @@ def test_an_interrupted_run_leaves_no_output_and_blocks_nothing(command, how):
 def test_help_and_the_main_job_import_only_what_they_use(tmp_path, scene):
     def imported(*words):
         code = (
-            "import sys; from segment.cli.commands import run_command; run_command(sys.argv[1:]); print(*sys.modules)"
+            "import sys; from segment.cli.dispatch import run_command; run_command(sys.argv[1:]); print(*sys.modules)"
         )
         return subprocess.check_output([sys.executable, "-c", code, *words], text=True, cwd=tmp_path).split()
 
@@ -209,3 +210,38 @@ def test_help_and_the_main_job_import_only_what_they_use(tmp_path, scene):
 def test_json_holds_no_nan(command):
     write("tiny.tif", np.array([[1, 2], [7, 8]], "float32"))
     assert json.loads(command("tiny.tif", "--json").out, parse_constant=pytest.fail)["status"] == "done"
+
+
+def test_no_arguments_show_the_help_with_every_command(command):
+    ran = command()
+    assert ran.status == 2
+    for usage in ("segment apply MODEL SCENE", "segment relabel MODEL", "segment assess LABELS REFERENCE"):
+        assert usage in ran.out
+    assert command("apply", "--help").succeeded().out.startswith("Usage: segment apply")
+    assert command("--version").succeeded().out == f"segment {segment.__version__}\n"
+
+
+def test_a_terminal_gets_a_progress_bar(scene):
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    process = subprocess.Popen([*SEGMENT, scene, "--labels-only", "-o", f"{scene}.out"], stderr=theirs, env=environment)
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError):  # Linux reports the closing of the other end as an error.
+        while more := os.read(ours, 4096):
+            shown += more
+    os.close(ours)
+    assert process.wait() == 0
+    assert b"Labelling" in shown and b"100%" in shown
+
+
+@pytest.mark.parametrize("debug", ["", "1"])
+def test_native_messages_are_muted_unless_asked_for_but_a_crash_is_not(debug):
+    code = (
+        "import os, signal; from segment.cli import process; process.mute_native_libraries();"
+        "os.write(2, b'from a library'); os.kill(os.getpid(), signal.SIGSEGV)"
+    )
+    environment = os.environ | {"SEGMENT_DEBUG": debug}
+    ran = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    assert "Segmentation fault" in ran.stderr
+    assert ("from a library" in ran.stderr) == bool(debug)

@@ -17,12 +17,14 @@ MODEL = "outputs/scene_model.json"
 
 @pytest.fixture
 def labels(command, scene):
-    command(scene, "-k", "2-6", "--labels-only")
+    command(scene, "-k", "2-6", "--labels-only").succeeded()
     return read("outputs/scene_labels.tif")
 
 
 def test_relabel_merges_names_and_recolours(command, scene, labels):
-    command("relabel", MODEL, "--merge", "1,3", "--name", "3=Wet", "--color", "4=ForestGreen", "-o", "edited")
+    command(
+        "relabel", MODEL, "--merge", "1,3", "--name", "3=Wet", "--color", "4=ForestGreen", "-o", "edited"
+    ).succeeded()
     (result,) = command("apply", "edited/scene_model.json", scene, "-o", "final", "--json").objects
     assert [entry["name"] for entry in result["classes"]] == ["Wet", "Class 2", "Class 3"]
     assert (result["k"], result["classes"][2]["color"]) == (3, "#228b22")
@@ -47,7 +49,7 @@ def test_relabel_refuses_slips(command, labels):
 
 
 def test_another_k_needs_no_search_and_has_its_own_legend(command, scene, labels):
-    command("relabel", MODEL, "--name", "1=Mine", "-o", "edited")
+    command("relabel", MODEL, "--name", "1=Mine", "-o", "edited").succeeded()
     (result,) = command("apply", "edited/scene_model.json", scene, "-k", 6, "-o", "six", "--json").objects
     assert [entry["name"] for entry in result["classes"]] == [f"Class {value}" for value in range(1, 7)]
     assert np.array_equal(read("six/scene_labels.tif"), segment.run(scene, k=6).labels)
@@ -68,10 +70,24 @@ def test_names_and_colours_can_be_edited_by_hand(labels, encoding):
     assert (first.name, first.color) == ("Forêt", "#00aa00")
 
 
+def test_a_suggestion_that_is_edited_by_hand_becomes_the_users_name(tmp_path):
+    text = segment.run(scenes.OLINDA, k=3).model.to_json()
+    (tmp_path / "model.json").write_text(text.replace('"Water"', '"Sea"', 1))
+    classes = segment.Model.load(tmp_path / "model.json").classes
+    assert [entry.title for entry in classes[:2]] == ["Sea", "Dense vegetation (suggested)"]
+
+
+def test_relabel_prints_json(command, labels):
+    (result,) = command("relabel", MODEL, "--merge", "1,2", "-o", "edited", "--json").succeeded().objects
+    assert (result["k"], result["outputs"]) == (3, {"model": "edited/scene_model.json"})
+    (result,) = command("relabel", MODEL, "--merge", "1,9", "-o", "edited", "--json").objects
+    assert result["status"] == "failed"
+
+
 def test_a_newer_or_foreign_model_is_refused(command, scene, labels):
     data = json.loads(Path(MODEL).read_text())
     for text, message in (
-        (json.dumps(data | {"format_version": 2}), "Upgrade"),
+        (json.dumps(data | {"format_version": 3}), "Upgrade"),
         ("[]", "not a segment model"),
         ("{", "line 1"),
     ):
@@ -79,10 +95,18 @@ def test_a_newer_or_foreign_model_is_refused(command, scene, labels):
         command("apply", "bad.json", scene, "-o", "x").refused(message)
 
 
-@settings(max_examples=150)
+@pytest.fixture(scope="module")
+def model_texts():
+    """A model in each format."""
+    released = scenes.RELEASED / "models_1" / "gak.json"
+    return [released.read_text(), segment.Model.load(released).to_json()]
+
+
+@settings(max_examples=200)
 @given(st.data())
-def test_a_damaged_model_is_refused_or_works(scene, labels, data):
-    node = whole = json.loads(Path(MODEL).read_text())
+def test_a_damaged_model_is_refused_or_works(command, model_texts, data):
+    scene = scenes.paint(scenes.patches(24, 48), bands=6) // 20
+    node = whole = json.loads(data.draw(st.sampled_from(model_texts)))
     while True:
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
         if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 3))):
@@ -95,7 +119,8 @@ def test_a_damaged_model_is_refused_or_works(scene, labels, data):
     except segment.InputError as error:
         assert "\n" not in str(error)
     else:
-        assert result.labels.shape == labels.shape and 1 <= result.labels.min() <= result.labels.max() <= result.k
+        assert result.labels.shape == (24, 48)
+        assert 1 <= result.labels.min() <= result.labels.max() <= result.k
 
 
 def test_bands_match_by_role_then_name_then_position(tmp_path, values):
@@ -119,6 +144,12 @@ def test_apply_repeats_the_bands_and_nodata_of_the_fit(values):
     values[:, :10] = 777
     fitted = segment.run(values, bands=[4, 2], nodata=777, k=4)
     assert np.array_equal(segment.apply(fitted.model, values).labels, fitted.labels)
+
+
+def test_the_resolution_of_the_fit_can_be_taken_back(scene, values):
+    model = segment.run(scene, resolution=20, k=4).model
+    assert segment.apply(model, scene).labels.shape == (48, 60)
+    assert segment.apply(model, values, resolution="native").labels.shape == (96, 120)
 
 
 def test_a_scene_unlike_the_model_is_flagged(values):

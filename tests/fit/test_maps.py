@@ -1,5 +1,6 @@
 """What the default method must get right, and what must not change its map."""
 
+from typing import get_args
 from unittest import mock
 
 import numpy as np
@@ -8,9 +9,12 @@ import rasterio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.spatial import cKDTree
 
 import segment
-from segment.base.settings import STEPS
+from segment.base.methods import StepName
+from segment.fit import fit
+from segment.model.recipe import Smooth
 from segment.scenes import windows
 from tests import scenes
 from tests.scenes import ari, paint, patches, write
@@ -141,12 +145,41 @@ def test_suggested_names(tmp_path, truth):
         tmp_path / "a.tif", paint(truth, 6, spectra=spectra), ("blue", "green", "red", "nir", "swir1", "swir2")
     )
     kinds = ["Water", "Dense vegetation", "Bare or built", "Bright or cloud"]
-    assert [entry.name for entry in segment.run(path).classes] == [f"{kind} (suggested)" for kind in kinds]
+    classes = segment.run(path).classes
+    assert [entry.name for entry in classes] == kinds
+    assert all(entry.suggested for entry in classes)
 
 
-@pytest.mark.parametrize("step", STEPS)
-def test_each_step_has_a_switch(olinda, step):
-    assert segment.run(olinda[0], without=step).scores["sym"] != olinda[1].scores["sym"]
+def steps_seen(values, **options):
+    """Which steps of the default method left their mark on a fit."""
+    with mock.patch.object(fit, "choose_k", wraps=fit.choose_k) as choose_k:
+        recipe = segment.run(values, k="2-3", **options).model.recipe
+    points = choose_k.call_args.args[1]
+    # Whitening is all that turns the components from the principal axes, along which they are uncorrelated.
+    spectral = recipe.spectral
+    levels = (values.reshape(len(values), -1).T - spectral.origin) / spectral.spread
+    components = (np.sqrt(levels) if spectral.root else levels) @ spectral.matrix.T
+    correlations = np.corrcoef(components.T) - np.eye(len(spectral.matrix))
+    # Balance gives distant pixels more weight, and only purity gives near-equal pixels unequal weights.
+    distances = np.linalg.norm(points.X, axis=1)
+    far = distances > np.quantile(distances, 0.9)
+    twins = cKDTree(points.X).query(points.X[:500], k=2)[1]
+    twin_ratios = points.weights[twins[:, 0]] / points.weights[twins[:, 1]]
+    marks = {
+        "root": spectral.root,
+        "whiten": np.abs(correlations).max() > 0.1,
+        "smooth": any(isinstance(step, Smooth) for step in recipe.steps),
+        "compress": recipe.steps[-1].knee > 0,
+        "balance": points.weights[far].mean() > 1.6,
+        "purity": np.median(np.abs(np.log(twin_ratios))) > 0.05,
+        "blocks": points.block is not None,
+    }
+    return {step for step, seen in marks.items() if seen}
+
+
+@pytest.mark.parametrize("step", get_args(StepName))
+def test_each_switch_turns_off_its_own_step_and_no_other(olinda, step):
+    assert steps_seen(olinda[0], without=step) == set(get_args(StepName)) - {step}
 
 
 def test_paper_clusters_raw_values_by_the_plain_index(olinda):

@@ -99,7 +99,7 @@ def test_complex_values_are_clustered_by_magnitude(tmp_path, values, truth):
 def test_many_bands_are_cut_to_a_few_features(truth):
     spectra = np.array([np.interp(np.linspace(0, 5, 150), range(6), spectrum) for spectrum in scenes.SPECTRA])
     result = segment.run(scenes.paint(truth, 150, spectra=spectra))
-    assert len(result.model.transform.matrix) <= 6
+    assert len(result.model.recipe.spectral.matrix) <= 6
     assert (result.k, ari(result.labels, truth)) == (4, 1)
 
 

@@ -61,7 +61,7 @@ def test_assets_with_facts_read_as_the_product_does(product, told):
 
 def test_assets_with_facts_map_as_the_product_does(product, told, monkeypatch):
     expected = segment.run(product, k=4)
-    monkeypatch.setattr("segment.api.find_sources", lambda *arguments: [told])
+    monkeypatch.setattr("segment.runs.start.find_sources", lambda *arguments: [told])
     result = segment.run("told", k=4)
     assert np.array_equal(result.labels, expected.labels)
     assert result.classes == expected.classes

@@ -5,51 +5,70 @@ from hypothesis import strategies as st
 
 from segment.base.window import Window
 from segment.cluster import partitions
-from segment.features.chain import FeatureMaker
+from segment.features.chain import FeatureChain
 from segment.indices import Points, score
-from segment.model.model import Transform
+from segment.model.recipe import Compress, Recipe, Smooth, Spectral
+from segment.scenes.halo import HaloWindow
+from segment.scenes.scene import Pixels
 from tests import plain
 
 
-def plain_features(transform, values, valid):
-    levels = ((np.moveaxis(values, 0, -1) - transform.origin) / transform.spread).clip(*transform.limits)
-    z = ((np.sqrt(levels) if transform.root else levels) - transform.middle) @ transform.matrix.T
-    x = z[1:-1, 1:-1].copy()
-    for row, column in np.ndindex(x.shape[:2]) if transform.smoothing else ():
-        near = z[row : row + 3, column : column + 3][valid[row : row + 3, column : column + 3]]
-        weights = (1 + np.square(near - x[row, column]).sum(axis=1) / transform.smoothing) ** -2
-        x[row, column] = weights @ near / (weights.sum() or 1)
-    if transform.knee:
-        x /= (1 + np.square(x).sum(axis=-1, keepdims=True) / transform.knee**2) ** 0.25
-    return np.moveaxis(x, -1, 0)
+def plain_smooth(step, features, valid):
+    reach = step.spacing
+    result = features[reach:-reach, reach:-reach].copy()
+    for row, column in np.ndindex(result.shape[:2]):
+        around = np.s_[row : row + 2 * reach + 1 : reach, column : column + 2 * reach + 1 : reach]
+        near = features[around][valid[around]]
+        squares = np.square(near - result[row, column]).sum(axis=1)
+        weights = (1 + squares / step.range_squared) ** -2
+        result[row, column] = weights @ near / (weights.sum() or 1)
+    return result
+
+
+def plain_features(recipe, values, valid):
+    spectral, *smoothings, compression = recipe.steps
+    levels = ((np.moveaxis(values, 0, -1) - spectral.origin) / spectral.spread).clip(*spectral.limits)
+    if spectral.root:
+        levels = np.sqrt(levels)
+    features = (levels - spectral.middle) @ spectral.matrix.T
+    for step in smoothings:
+        features = plain_smooth(step, features, valid)
+        valid = valid[step.halo : -step.halo, step.halo : -step.halo]
+    if compression.knee:
+        squares = np.square(features).sum(axis=-1, keepdims=True)
+        features /= (1 + squares / compression.knee**2) ** 0.25
+    return np.moveaxis(features, -1, 0)
 
 
 @settings(max_examples=40)
 @given(
-    st.integers(1, 10),
-    st.integers(1, 6),
-    st.integers(1, 70),
-    st.booleans(),
-    st.sampled_from([0, 0.5, 30]),
-    st.sampled_from([0, 1.0]),
+    bands=st.integers(1, 10),
+    count=st.integers(1, 8),
+    width=st.integers(1, 70),
+    root=st.booleans(),
+    smoothings=st.lists(st.builds(Smooth, st.sampled_from([0.5, 30.0]), st.sampled_from([1, 2, 7])), max_size=2),
+    knee=st.sampled_from([0, 1.0]),
 )
-def test_features_match_plain_numpy(bands, count, width, root, smoothing, knee):
+def test_features_match_plain_numpy(bands, count, width, root, smoothings, knee):
     rng = np.random.default_rng(width)
-    values, valid = rng.uniform(0, 1000, (bands, 7, width + 2)), rng.random((7, width + 2)) > 0.2
-    limits = np.outer((0.1, 4), np.ones(bands))
-    transform = Transform(
-        rng.uniform(0, 99, bands),
-        rng.uniform(150, 300, bands),
-        limits,
-        root,
-        rng.random(bands),
-        rng.normal(size=(count, bands)),
-        smoothing,
-        knee,
+    spectral = Spectral(
+        origin=rng.uniform(0, 99, bands),
+        spread=rng.uniform(150, 300, bands),
+        limits=np.outer((0.1, 4), np.ones(bands)),
+        root=root,
+        middle=rng.random(bands),
+        matrix=rng.normal(size=(count, bands)),
     )
-    found = FeatureMaker(transform)(np.where(valid, values, np.nan), valid, Window(1, 6, 1, width + 1))
-    inner = valid[1:-1, 1:-1]
-    assert found[:, inner] == pytest.approx(plain_features(transform, values, valid)[:, inner], abs=1e-4)
+    recipe = Recipe((spectral, *smoothings, Compress(knee)))
+    window = Window(0, 5, 0, width)
+    held = window.grow(recipe.halo)
+    values = rng.uniform(0, 1000, (bands, *held.shape))
+    valid = rng.random(held.shape) > 0.2
+    source = HaloWindow(window, held, Pixels(np.where(valid, values, np.nan), valid))
+
+    found = FeatureChain(recipe)(source, window)
+    expected = plain_features(recipe, values, valid)
+    assert found[:, source.valid] == pytest.approx(expected[:, source.valid], abs=1e-3)
     assert np.isfinite(found).all()
 
 

@@ -17,15 +17,17 @@ import rasterio
 from distributed import Client
 
 import segment
-from segment.base.settings import Settings
+from segment.base.options import FitOptions, Options
+from segment.base.workers import ONE_THREAD, no_progress
 from segment.inputs.finding import find_sources
+from segment.runs import progress
 from segment.runs.folder import open_folder
-from segment.runs.tiles import pooled_sample
+from segment.runs.pooling import common_bands, pooled_sample
+from segment.runs.schedulers import thread_tile_map
 from tests import scenes
+from tests.holding import held_run, let_go
 from tests.inputs.test_products import L7, L8, landsat
 from tests.scenes import read, shifted, visible, write
-
-SEGMENT = [sys.executable, "-m", "segment"]
 
 
 @pytest.fixture
@@ -62,13 +64,16 @@ def test_the_sample_is_pooled_by_valid_area(tmp_path, small_tiles):
         soil = scenes.paint(np.full((20, 3000 // small_tiles), 2), seed=at)
         soil[:, :10] = 0
         write(tmp_path / "in" / f"small{at}.tif", soil, nodata=0, transform=shifted(1000 + 20 * at))
-    settings = Settings(sample=5000)
-    sample, _ = pooled_sample(find_sources([str(tmp_path / "in")], settings, None), settings, map, lambda *_: None)
+    options = Options(fit=FitOptions(sample=5000))
+    sources = find_sources(tmp_path / "in", options.read, output=None)
+    map_tiles = thread_tile_map(len(sources), ONE_THREAD)
+    bands = common_bands(sources, options.read, map_tiles)
+    sample = pooled_sample(sources, bands, options, map_tiles, no_progress)
     assert np.mean(sample.pixels[2] > 1000) == pytest.approx(0.1, abs=0.02)
 
 
 def test_globs_and_lists_as_people_save_them(command, tiles):
-    command("tiles", "-k", 4, "--labels-only")
+    command("tiles", "-k", 4, "--labels-only").succeeded()
     Path("lists").mkdir()
     lines = ["# my tiles", "", *(f' "..\\tiles\\{name}" ' for name in visible("tiles"))]
     Path("lists/tiles.txt").write_text("\r\n".join(lines), encoding="utf-8-sig")
@@ -92,10 +97,11 @@ def test_bad_tiles_are_reported_and_the_rest_go_on(command, tiles):
 
 def test_a_rerun_does_only_what_changed_with_the_same_model(command, tiles):
     def stamps():
-        return {path.name: path.stat().st_mtime_ns for path in Path("tiles/out").glob("*[lrs].[tjv]*[fnt]")}
+        outputs = [path for path in Path("tiles/out").iterdir() if path.suffix in (".tif", ".vrt", ".json")]
+        return {path.name: path.stat().st_mtime_ns for path in outputs}
 
     words = ("tiles", "-k", 4, "-o", "tiles/out", "--labels-only")
-    command(*words)
+    command(*words).succeeded()
     before = stamps()
     assert "9 done (9 of them earlier)" in command(*words).out
     assert stamps() == before
@@ -108,6 +114,14 @@ def test_a_rerun_does_only_what_changed_with_the_same_model(command, tiles):
     command(*words, "--seed", 1).refused("--overwrite")
     other = [write(f"other/{name}.tif", tiles) for name in "ab"]
     command(*other, *words[1:]).refused("other tiles")
+
+
+def test_editing_the_batchs_model_labels_every_tile_again(command, tiles):
+    command("tiles", "-k", 3, "--labels-only").succeeded()
+    model = Path("outputs/batch_model.json")
+    model.write_text(model.read_text().replace('"Class 1"', '"Sea"', 1))
+    assert "9 done (0 of them earlier)" in command("tiles", "-k", 3, "--labels-only").succeeded().out
+    assert "Sea" in Path("outputs/t_0_0_labels.tif.aux.xml").read_text()
 
 
 def test_overlap_gives_no_totals(tmp_path, values):
@@ -145,8 +159,14 @@ def test_per_scene_fits_each_tile_alone(command, truth):
     assert "3_model.json" in visible("outputs") and "batch_model.json" not in visible("outputs")
 
 
+def test_per_scene_shows_the_k_of_each_tile_whatever_its_name(command, values):
+    for name in ("first_batch", "second"):
+        write(f"in/{name}.tif", values)
+    assert "first_batch.tif: K = 4" in command("in", "--per-scene", "--labels-only").succeeded().out
+
+
 def test_apply_flags_the_tiles_that_fit_badly(command, scene, values):
-    command(scene, "-k", 4, "--labels-only")
+    command(scene, "-k", 4, "--labels-only").succeeded()
     write("in/like.tif", values)
     write("in/unlike.tif", values + np.uint16(4000), transform=shifted(96))
     ran = command("apply", "outputs/scene_model.json", "in", "-o", "applied", "--json")
@@ -155,7 +175,7 @@ def test_apply_flags_the_tiles_that_fit_badly(command, scene, values):
 
 
 def test_a_batch_spares_a_single_run_and_the_model_it_was_given(command, tiles):
-    command("tiles/t_0_0.tif", "-k", 3)
+    command("tiles/t_0_0.tif", "-k", 3).succeeded()
     command("tiles", "-k", 3).refused("t_0_0_labels.tif exists")
     assert command("apply", "outputs/t_0_0_model.json", "tiles", "--overwrite").status == 0
     assert "t_0_0_model.json" in visible("outputs") and "t_0_0_map.png" not in visible("outputs")
@@ -170,33 +190,36 @@ def test_two_runs_cannot_write_the_same_outputs(command, tiles):
 
 
 def test_progress_from_a_newer_release_is_refused(command, tiles):
-    command("tiles", "-k", 3, "--labels-only")
-    with closing(sqlite3.connect("outputs/.segment/progress.sqlite")) as progress:
-        progress.execute("PRAGMA user_version = 2")
+    command("tiles", "-k", 3, "--labels-only").succeeded()
+    with closing(sqlite3.connect("outputs/.segment/progress.sqlite")) as database:
+        database.execute(f"PRAGMA user_version = {progress.VERSION + 1}")
     command("tiles", "-k", 3, "--labels-only").refused("newer release")
 
 
-@pytest.fixture
-def many_tiles(command, tmp_path):
+@pytest.fixture(scope="module")
+def calm_run(tmp_path_factory):
+    """A folder with 64 tiles, and in "calm" their outputs from a run that nothing disturbed."""
+    folder = tmp_path_factory.mktemp("many")
     with rasterio.open(scenes.OLINDA) as dataset:
-        scenes.write_tiles(tmp_path / "tiles", dataset.read(), 30)
-    command("tiles", "-k", 5, "-o", "calm")
+        scenes.write_tiles(folder / "tiles", dataset.read(), 44)
+    segment.run_batch(folder / "tiles", folder / "calm", k=5)
+    return folder
+
+
+@pytest.fixture
+def many_tiles(command, calm_run):
+    for name in ("tiles", "calm"):
+        Path(name).symlink_to(calm_run / name)
     return labels_in("calm")
-
-
-def wait_for_tiles(process, count):
-    while process.poll() is None and len(list(Path("outputs").glob("*_labels.tif"))) < count:
-        time.sleep(0.002)
 
 
 def test_kills_at_random_moments_change_nothing(command, many_tiles):
     chance = random.Random(0)
-    for count in (0, 1, 30, 70, 110, len(many_tiles)):
-        process = subprocess.Popen([*SEGMENT, "tiles", "-k", "5", "-q"])
-        wait_for_tiles(process, count)
-        time.sleep(chance.uniform(0, 0.02 if count else 0.8))
-        process.kill()
-        assert process.wait() in (0, -9)
+    for activity, done in (("Sampling", 9), ("Searching", 1), *(("Labelling tiles", n) for n in (1, 20, 40, 64))):
+        with held_run("tiles", "-k", 5, "-q", at=activity, done=done) as process:
+            let_go(process)
+            time.sleep(chance.uniform(0, 0.02))
+            process.kill()
     assert command("tiles", "-k", 5).status == 0
     assert labels_in("outputs") == many_tiles
     assert visible("outputs") == visible("calm")
@@ -204,11 +227,12 @@ def test_kills_at_random_moments_change_nothing(command, many_tiles):
 
 
 def test_a_local_cluster_stays_on_loopback_and_gives_the_same_labels(many_tiles):
-    process = psutil.Popen([*SEGMENT, "tiles", "-k", "5", "-q", "--scheduler", "local", "--threads", "2"])
-    wait_for_tiles(process, 1)
-    sockets = [socket for member in (process, *process.children()) for socket in member.net_connections()]
-    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
-    assert process.wait() == 0
+    with held_run("tiles", "-k", 5, "-q", "--scheduler", "local", "--threads", 2, at="Labelling tiles") as process:
+        parent = psutil.Process(process.pid)
+        sockets = [socket for member in (parent, *parent.children()) for socket in member.net_connections()]
+        assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+        let_go(process)
+        assert process.wait(120) == 0
     assert labels_in("outputs") == many_tiles
 
 
@@ -229,13 +253,11 @@ def test_killing_a_worker_loses_nothing(many_tiles, tmp_path):
     try:
         with Client(scheduler_file=tmp_path / "s.json", timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
-            processes.append(
-                subprocess.Popen([*SEGMENT, "tiles", "-k", "5", "-q", "--scheduler", client.scheduler.address])
-            )
-        wait_for_tiles(processes[-1], 10)
-        assert processes[-1].poll() is None
-        processes[1].kill()
-        assert processes[-1].wait(120) == 0
+            address = client.scheduler.address
+        with held_run("tiles", "-k", 5, "-q", "--scheduler", address, at="Labelling tiles") as run:
+            processes[1].kill()
+            let_go(run)
+            assert run.wait(120) == 0
     finally:
         for process in processes:
             process.kill()

@@ -1,0 +1,212 @@
+"""Check options as people type them, in Python or on the command line, and turn them into `Options`."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
+from functools import partial
+from typing import Any, TypeVar, get_args
+
+from segment.base.limits import MAX_K, MAX_SAMPLE_VALUES, MAX_SEED, MAX_SIEVE, MAX_THREADS
+from segment.base.methods import AlgorithmName, IndexName, StepName
+from segment.base.options import FinishOptions, FitOptions, Options, ReadOptions, RunOptions
+from segment.errors import UsageError
+
+Record = TypeVar("Record", ReadOptions, FitOptions, FinishOptions, RunOptions)
+
+_RANGE_SEPARATOR = re.compile(r"(?<=\d)\s*(?:-|\N{EN DASH}|\.\.|:)")
+_LOSSY_CODEC = re.compile(r"JPEG|WEBP|JXL", re.IGNORECASE)
+_HARMFUL_CREATION_OPTIONS = {
+    "DISCARD_LSB",
+    "MAX_Z_ERROR",
+    "NBITS",
+    "PROFILE",
+    "SPARSE_OK",
+    "TARGET_SRS",
+    "TILING_SCHEME",
+}
+
+
+def parse_options(keywords: Mapping[str, object]) -> Options:
+    """Check each keyword's value. None, like a keyword that is left out, stands for the default."""
+    return Options(
+        read=_parse_record(ReadOptions, keywords),
+        fit=_parse_record(FitOptions, keywords),
+        finish=_parse_record(FinishOptions, keywords),
+        run=_parse_record(RunOptions, keywords),
+    )
+
+
+def _parse_record(record: type[Record], keywords: Mapping[str, object]) -> Record:
+    values = {}
+    for option in fields(record):
+        value = keywords.get(option.name)
+        if value is not None and value is not option.default:
+            values[option.name] = _PARSERS[option.name](option.name, value)
+    return record(**values)
+
+
+def refusal(name: str, value: object, problem: str, remedy: str) -> UsageError:
+    """The error for a bad value of an option."""
+    shown = " ".join(repr(value).replace("`", "'").split())
+    if len(shown) > 80:
+        shown = f"<{type(value).__name__}>"
+    return UsageError(f"`{name}={shown}` {problem}. {remedy}.")
+
+
+def parse_path(name: str, value: object) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise refusal(name, value, "is not a path", "Give a str or a Path")
+    return os.path.expanduser(value)
+
+
+def _switch(name: str, value: object) -> bool:
+    # Comparing, rather than checking the type, also lets in 0, 1 and numpy's booleans.
+    if isinstance(value, Iterable) or value not in (True, False):
+        raise refusal(name, value, "is neither on nor off", "Give True or False")
+    return bool(value)
+
+
+def _choice(choices: tuple[str, ...], name: str, value: object) -> str:
+    word = str(value).strip().lower()
+    if word not in choices:
+        raise refusal(name, value, "is not known", f"Pick from {', '.join(choices)}")
+    return word
+
+
+def _whole_number(least: int, most: int, name: str, value: object, alternative: str = "") -> int:
+    text = str(value).strip()
+    if not re.fullmatch(r"[0-9]{1,20}", text) or not least <= int(text) <= most:
+        raise refusal(name, value, "is not allowed", f"Give a whole number from {least} to {most:,}{alternative}")
+    return int(text)
+
+
+def _number(name: str, value: Any, remedy: str) -> float:
+    if isinstance(value, bool):
+        raise refusal(name, value, "is not a number", remedy)
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise refusal(name, value, "is not a number", remedy) from None
+
+
+def _words(name: str, value: object) -> tuple[str, ...]:
+    """The words of a list, of a text with commas, or of a list of such texts."""
+    items: Iterable[object] = [value]
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        items = value
+    words = [word.strip() for item in items for word in str(item).split(",")]
+    return tuple(word for word in words if word)
+
+
+def _k_range(name: str, value: object) -> tuple[int, int]:
+    ends: list[object]
+    if isinstance(value, range):
+        if value.step != 1:
+            raise refusal(name, value, "skips some K", "Give a range with a step of 1")
+        ends = [value.start, value.stop - 1]
+    elif isinstance(value, tuple | list):
+        ends = list(value)
+    else:
+        ends = list(_RANGE_SEPARATOR.split(str(value)))
+
+    numbers = [_whole_number(2, MAX_K, name, end, ", or a range such as 2-16") for end in ends]
+    if len(numbers) not in (1, 2) or numbers[0] > numbers[-1]:
+        raise refusal(name, value, "is not a range", "Give its two ends, the smaller first, as in 2-16")
+    return numbers[0], numbers[-1]
+
+
+def _sample_size(name: str, value: object) -> int | str:
+    if str(value).lower() == "all":
+        return "all"
+    return _whole_number(2, MAX_SAMPLE_VALUES, name, value, ", or all")
+
+
+def _steps(name: str, value: object) -> tuple[str, ...]:
+    steps = {_choice(get_args(StepName), name, word) for word in _words(name, value)}
+    return tuple(sorted(steps))
+
+
+def _nodata(name: str, value: object) -> float | str:
+    if str(value).lower() == "none":
+        return "none"
+    number = _number(name, value, "Give the fill value, or none")
+    if not math.isfinite(number):  # NaN and infinity are never data anyway.
+        return "none"
+    return number
+
+
+def _resolution(name: str, value: object) -> float | None:
+    if str(value).lower() == "native":
+        return None
+    remedy = "Give a positive number in the units of the CRS, or native"
+    size = _number(name, value, remedy)
+    if not 0 < size < math.inf:
+        raise refusal(name, value, "is not a pixel size", remedy)
+    return size
+
+
+def _mask(name: str, value: object) -> object:
+    """A mask's path as text. A mask in memory is checked against the scene, when that is open."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value
+
+
+def _creation_options(name: str, value: object) -> tuple[tuple[str, str], ...]:
+    items: Iterable[object] = [value]
+    if isinstance(value, Mapping):
+        items = [f"{key}={text}" for key, text in value.items()]
+    elif isinstance(value, list | tuple):
+        items = ["=".join(map(str, item)) if isinstance(item, tuple) else item for item in value]
+
+    options = {}
+    for item in items:
+        key, _, text = str(item).partition("=")
+        if not key.strip() or not text.strip():
+            raise refusal(name, item, "is not NAME=VALUE", "Give, for example, `co='COMPRESS=ZSTD'`")
+        options[key.strip().upper()] = text.strip()
+
+    for key, text in options.items():
+        lossy = key in ("COMPRESS", "OVERVIEW_COMPRESS") and _LOSSY_CODEC.search(text)
+        if lossy or key in _HARMFUL_CREATION_OPTIONS:
+            problem = "is lossy, or could leave the labels incomplete or misplaced"
+            remedy = "Leave it out; lossless choices are COMPRESS=DEFLATE, ZSTD and LZW"
+            raise refusal(name, f"{key}={text}", problem, remedy)
+    return tuple(sorted(options.items()))
+
+
+def _scheduler(name: str, value: object) -> str:
+    address = str(value)
+    if address != "local" and not re.fullmatch(r"(\w+://)?\S+:\d+", address):
+        raise refusal(name, value, "is not an address", "Give local, or tcp://HOST:PORT")
+    return address
+
+
+_PARSERS: dict[str, Callable[[str, object], Any]] = {
+    "bands": _words,
+    "nodata": _nodata,
+    "mask": _mask,
+    "keep_clouds": _switch,
+    "resolution": _resolution,
+    "stack": _switch,
+    "index": partial(_choice, get_args(IndexName)),
+    "algorithm": partial(_choice, get_args(AlgorithmName)),
+    "k": _k_range,
+    "sample": _sample_size,
+    "seed": partial(_whole_number, 0, MAX_SEED),
+    "paper": _switch,
+    "without": _steps,
+    "per_scene": _switch,
+    "sieve": partial(_whole_number, 0, MAX_SIEVE),
+    "confidence": _switch,
+    "polygons": _switch,
+    "cog": _switch,
+    "co": _creation_options,
+    "labels_only": _switch,
+    "output": parse_path,
+    "overwrite": _switch,
+    "threads": partial(_whole_number, 1, MAX_THREADS),
+    "scheduler": _scheduler,
+}

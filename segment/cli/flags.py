@@ -1,0 +1,83 @@
+"""Each flag, defined once. A flag that is not given is None, and its default comes from `base.options`."""
+
+from typing import Annotated, Any, get_args
+
+from typer import Argument, Exit, Option
+
+import segment
+from segment.base.methods import AlgorithmName, IndexName, StepName
+from segment.base.options import FitOptions
+
+Text = str | None
+Texts = list[str] | None
+Switch = bool | None
+
+
+def _choices(names: Any) -> str:
+    return ", ".join(get_args(names))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"segment {segment.__version__}")
+        raise Exit
+
+
+Scenes = Annotated[
+    list[str],
+    Argument(metavar="SCENE", help="Rasters, URLs, band files, products, folders, globs, or a text list of them."),
+]
+ModelFile = Annotated[str, Argument(metavar="MODEL", help="A STEM_model.json file.")]
+Labels = Annotated[str, Argument(metavar="LABELS", help="A STEM_labels.tif file, or a batch's mosaic.")]
+Reference = Annotated[str, Argument(metavar="REFERENCE", help="A raster, polygons or points, in any CRS.")]
+
+# Fitting
+_INDEX_HELP = f"What chooses K: {_choices(IndexName)}. [default: {FitOptions.index}]"
+_ALGORITHM_HELP = f"{_choices(AlgorithmName)}. [default: {FitOptions.algorithm}]"
+_K_HELP = "Exactly K classes, or a range to search. [default: {}-{}]".format(*FitOptions.k)
+_SEED_HELP = f"The same seed gives the same map. [default: {FitOptions.seed}]"
+
+Index = Annotated[Text, Option("--index", metavar="NAME", help=_INDEX_HELP)]
+Algorithm = Annotated[Text, Option("--algorithm", metavar="NAME", help=_ALGORITHM_HELP)]
+K = Annotated[Text, Option("-k", metavar="K|A-B", help=_K_HELP)]
+StoredK = Annotated[Text, Option("-k", metavar="K", help="Use another K of the model's sweep.")]
+Paper = Annotated[Switch, Option("--paper", help="The published procedure: raw values, published settings.")]
+Without = Annotated[Texts, Option("--without", metavar="STEPS", help=f"Skip steps: {_choices(StepName)}.")]
+Sample = Annotated[Text, Option("--sample", metavar="N|all", help="Pixels to fit on. [default: by algorithm]")]
+Seed = Annotated[Text, Option("--seed", metavar="N", help=_SEED_HELP)]
+PerScene = Annotated[Switch, Option("--per-scene", help="In a batch, fit each tile alone.")]
+
+# What counts as data
+Bands = Annotated[Texts, Option("--bands", "-b", metavar="LIST", help="Bands to use: 1,2,3 or 1-4 or B04,B08.")]
+Nodata = Annotated[Text, Option("--nodata", metavar="VALUE|none", help="The fill value, instead of the file's.")]
+Mask = Annotated[
+    Text, Option("--mask", metavar="FILE", help="Map only inside these polygons, or where this raster is not 0.")
+]
+KeepClouds = Annotated[Switch, Option("--keep-clouds/--no-keep-clouds", help="Map a product's cloud and shadow too.")]
+Resolution = Annotated[
+    Text, Option("--resolution", metavar="R|native", help="Pixel size in CRS units. [default: the finest band's]")
+]
+Stack = Annotated[Switch, Option("--stack/--no-stack", help="Treat the files as bands of one scene, or as tiles.")]
+
+# Finishing
+Sieve = Annotated[Text, Option("--sieve", metavar="N", help="Dissolve patches of fewer than N pixels.")]
+Confidence = Annotated[Switch, Option("--confidence", help="Also write how clearly each pixel belongs to its class.")]
+Polygons = Annotated[Switch, Option("--polygons", help="Also write a GeoPackage of the patches.")]
+Cog = Annotated[Switch, Option("--cog", help="Write Cloud Optimized GeoTIFFs.")]
+Co = Annotated[Texts, Option("--co", metavar="NAME=VALUE", help="A GDAL creation option; repeatable.")]
+LabelsOnly = Annotated[Switch, Option("--labels-only", help="Write only the labels and the model.")]
+
+# Running
+Output = Annotated[str, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Do the work again and replace the files.")]
+Threads = Annotated[int | None, Option("--threads", metavar="N", help="Threads to use. [default: all cores]")]
+Scheduler = Annotated[Text, Option("--scheduler", metavar="local|ADDRESS", help="Run a batch on a Dask cluster.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only errors.")]
+Json = Annotated[bool, Option("--json", help="Print JSON on stdout, one line for each scene.")]
+Version = Annotated[bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")]
+
+# Editing and assessing
+Merge = Annotated[Texts, Option("--merge", metavar="2,5", help="Classes to join; repeatable.")]
+Name = Annotated[Texts, Option("--name", metavar="1=Water", help="A class's name; repeatable.")]
+Color = Annotated[Texts, Option("--color", metavar="1=#1f78b4", help="A class's colour; repeatable.")]
+Field = Annotated[Text, Option("--field", metavar="NAME", help="The column that holds the reference class.")]

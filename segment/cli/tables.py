@@ -1,0 +1,72 @@
+"""Results as lines of text."""
+
+from collections.abc import Collection, Sequence
+
+from segment.compare.assessment import Assessment
+from segment.export import wording
+from segment.label.summary import ClassSummary
+from segment.model.model import Model
+
+_LONGEST_HEADING = 12
+
+
+def class_lines(model: Model, classes: Sequence[ClassSummary] = ()) -> list[str]:
+    """A table of the classes with their areas or, where those are not known, with their colours."""
+    rows: list[Sequence[object]]
+    if not any(entry.pixels for entry in classes):
+        rows = [(entry.value, entry.title, entry.color) for entry in model.classes]
+        return _aligned([("Class", "Name", "Colour"), *rows], text_columns=(1, 2))
+
+    rows = [("Class", "Name", "Pixels", "Area", "Share")]
+    for entry in classes:
+        area = "-" if entry.area_ha is None else wording.area(entry)
+        rows.append((entry.value, entry.title, f"{entry.pixels:,}", area, wording.share(entry, classes)))
+    return _aligned(rows, text_columns=(1,))
+
+
+def assessment_lines(result: Assessment) -> list[str]:
+    """How classes were matched, the confusion matrix, and the measures."""
+    matches = [f"{value} as {name}" for value, name in result.matching.items()]
+    measures = {"Kappa": result.kappa, "ARI": result.ari, "NMI": result.nmi, "Minkowski score": result.minkowski}
+    scores = [f"{name} {_score(value)}" for name, value in measures.items()]
+    return [
+        f"Matched: {'; '.join(matches)}",
+        "",
+        *_confusion_lines(result),
+        "",
+        f"Overall accuracy {result.overall_accuracy:.1%} on {result.observations:,} observations.",
+        f"{', '.join(scores)}.",
+    ]
+
+
+def _confusion_lines(result: Assessment) -> list[str]:
+    headings = [name[:_LONGEST_HEADING] for name in result.classes]
+    rows = [["Reference \\ map", *headings, "Producer's"]]
+    for name, counts, accuracy in zip(result.classes, result.confusion, result.producers_accuracy, strict=True):
+        cells = [f"{count:,}" for count in counts]
+        rows.append([name, *cells, _percent(accuracy)])
+    rows.append(["User's", *map(_percent, result.users_accuracy), ""])
+    return _aligned(rows, text_columns=(0,))
+
+
+def _percent(share: float | None) -> str:
+    if share is None:
+        return "-"
+    return f"{share:.1%}"
+
+
+def _score(value: float | None) -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:.3f}"
+
+
+def _aligned(rows: Sequence[Sequence[object]], text_columns: Collection[int]) -> list[str]:
+    """Rows as lines, with text to the left of its column and numbers to the right."""
+    columns = []
+    for at, column in enumerate(zip(*rows, strict=True)):
+        cells = [str(cell) for cell in column]
+        width = max(map(len, cells))
+        pad = str.ljust if at in text_columns else str.rjust
+        columns.append([pad(cell, width) for cell in cells])
+    return [f"  {'  '.join(row)}".rstrip() for row in zip(*columns, strict=True)]

@@ -1,0 +1,169 @@
+"""Fit the `Spectral` step to a sample. docs/choosing-k.md gives the reasons."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.model.recipe import Spectral
+from segment.scenes.sample import Sample
+
+COMPONENTS = 6
+ROOT_ORIGIN = 1.5  # standard deviations below a band's darkest values
+WHITENING_RIDGE = 0.3  # added to each noise variance, as a share of the largest
+
+_TAIL_SHARE = 0.001
+_FEWEST_IN_TAIL = 3
+_LEAST_AUTOCORRELATION = 0.1
+_LEAST_VARIANCE = 1e-12
+# A part of the sample is enough for the statistics of many bands.
+_STATISTICS_VALUES = 600_000
+_FEWEST_STATISTICS_PIXELS = 2000
+_NO_LIMIT = 1e12
+_LARGEST_UNSHIFTED = 2**20  # Above this, float32 can no longer tell near values apart.
+
+
+class BandRange(NamedTuple):
+    """A least and a greatest value for each band, as (bands, 1) columns."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+    def widened(self) -> "BandRange":
+        """The range with its own width added at each end."""
+        return BandRange(2 * self.low - self.high, 2 * self.high - self.low)
+
+
+class FittedSpectral(NamedTuple):
+    step: Spectral
+    neighbours_related: bool  # False for a scene such as shuffled pixels, where looking around tells nothing
+
+
+def usual_range(sample: Sample) -> BandRange:
+    """Each band's range but for its tails, so that a hot pixel steers neither end."""
+    ordered = np.sort(_statistics_part(sample).pixels, axis=1)
+    count = ordered.shape[1]
+    tail = max(int(_TAIL_SHARE * count), min(_FEWEST_IN_TAIL, count // 100))
+    low = ordered[:, [tail]].astype(np.float64)
+    high = ordered[:, [-1 - tail]].astype(np.float64)
+    for band in np.flatnonzero(low == high):  # All that varies is in the tails.
+        low[band] = sample.pixels[band].min()
+        high[band] = sample.pixels[band].max()
+    return BandRange(low, high)
+
+
+def raw_spectral(sample: Sample) -> Spectral:
+    """The step that keeps the values as they are. Only those too large for float32 are shifted."""
+    count = sample.band_count
+    median = np.median(sample.pixels, axis=1).astype(np.float64)
+    return Spectral(
+        origin=np.where(np.abs(median) > _LARGEST_UNSHIFTED, median, 0.0),
+        spread=np.ones(count),
+        limits=np.outer((-_NO_LIMIT, _NO_LIMIT), np.ones(count)),
+        root=False,
+        middle=np.zeros(count),
+        matrix=np.eye(count),
+    )
+
+
+def fit_spectral(sample: Sample, *, root: bool, whiten: bool) -> FittedSpectral:
+    """The step that gives standardised principal components, with noisy directions damped if `whiten`."""
+    part = _statistics_part(sample)
+    scaling = _fit_scaling(part.pixels, usual_range(sample), root)
+    levels = scaling.levels(part.pixels)
+    covariance = np.atleast_2d(np.cov(levels, bias=True))
+    matrix = _principal_axes(covariance)
+
+    noise = _noise_covariance(part, scaling, matrix)
+    # Unrelated neighbours differ by twice the variance.
+    most_noise = 2 * (1 - _LEAST_AUTOCORRELATION) * _total_variance(matrix, covariance)
+    related = noise is not None and bool(np.trace(noise) < most_noise)
+    if whiten and related and noise is not None and noise.any():
+        matrix = _whitening(noise) @ matrix
+    matrix /= np.sqrt(_total_variance(matrix, covariance) or 1)
+
+    step = Spectral(
+        origin=scaling.origin[:, 0],
+        spread=scaling.spread[:, 0],
+        limits=scaling.limits(),
+        root=root,
+        middle=levels.mean(axis=1),
+        matrix=matrix,
+    )
+    return FittedSpectral(step, related)
+
+
+def _statistics_part(sample: Sample) -> Sample:
+    count = max(_STATISTICS_VALUES // sample.band_count, _FEWEST_STATISTICS_PIXELS)
+    if count >= len(sample):
+        return sample
+    return sample.take(np.arange(count))
+
+
+class _Scaling(NamedTuple):
+    """From each band's values to its levels. The arrays are (bands, 1) columns."""
+
+    usual: BandRange
+    origin: np.ndarray
+    spread: np.ndarray
+    root: bool
+
+    def levels(self, values: np.ndarray) -> np.ndarray:
+        """The levels of (bands, pixels), with the tails clipped so that they do not steer the statistics."""
+        levels = (values.clip(*self.usual) - self.origin) / self.spread
+        if self.root:
+            return np.sqrt(levels)
+        return levels
+
+    def limits(self) -> np.ndarray:
+        """The (2, bands) levels, before any root, that labelling clips to."""
+        limits = ((np.hstack(self.usual.widened()) - self.origin) / self.spread).T
+        if self.root:
+            return limits.clip(0)
+        return limits
+
+
+def _fit_scaling(pixels: np.ndarray, usual: BandRange, root: bool) -> _Scaling:
+    low, high = usual
+    deviation = (pixels.clip(low, high) - low).std(axis=1, keepdims=True)
+    width = np.where(high > low, high - low, 1)
+    spread = np.where(deviation > 0, deviation, width)
+    return _Scaling(usual=usual, origin=low - ROOT_ORIGIN * spread, spread=spread, root=root)
+
+
+def _principal_axes(covariance: np.ndarray) -> np.ndarray:
+    """The (components, bands) matrix that standardises the levels and turns them to their first principal axes."""
+    deviations = np.sqrt(np.maximum(np.diag(covariance), _LEAST_VARIANCE))
+    correlation = covariance / np.outer(deviations, deviations)
+    _, rising_axes = np.linalg.eigh(correlation)
+    axes = rising_axes[:, ::-1][:, :COMPONENTS].T
+
+    # An eigenvector's sign is arbitrary. A direction that no axis is square to settles it, whatever the rounding.
+    direction = np.sqrt(np.arange(1, len(covariance) + 1))
+    signs = np.where(axes @ direction < 0, -1, 1)
+    return axes * signs[:, None] / deviations
+
+
+def _noise_covariance(sample: Sample, scaling: _Scaling, matrix: np.ndarray) -> np.ndarray | None:
+    """The (components, components) mean product of the differences between adjacent pixels, if there are any."""
+    centres = scaling.levels(sample.pixels)
+    total = np.zeros((len(matrix), len(matrix)))
+    pairs = 0
+    for row, column in ((1, 2), (2, 1)):  # east and south
+        neighbours = scaling.levels(sample.values[:, row, :, column])
+        differences = (matrix @ (neighbours - centres))[:, sample.valid[row, :, column]]
+        total += differences @ differences.T
+        pairs += differences.shape[1]
+    if not pairs:
+        return None
+    return total / pairs
+
+
+def _whitening(noise: np.ndarray) -> np.ndarray:
+    """The matrix that damps each direction by its noise."""
+    variances, axes = np.linalg.eigh(noise)
+    damping = np.sqrt(variances + WHITENING_RIDGE * variances[-1])
+    return axes / damping @ axes.T
+
+
+def _total_variance(matrix: np.ndarray, covariance: np.ndarray) -> float:
+    return float(np.trace(matrix @ covariance @ matrix.T))

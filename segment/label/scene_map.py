@@ -1,0 +1,117 @@
+"""The finished labels of a whole scene, and all that is gathered while they are made."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from segment.base.limits import MAX_POLYGONS
+from segment.base.options import FinishOptions
+from segment.base.workers import Workers
+from segment.errors import InputError
+from segment.label.areas import ClassAreas
+from segment.label.labeller import Labeller
+from segment.label.passes import Consumer, label_scene
+from segment.label.pieces import Piece, regroup
+from segment.label.preview import Preview
+from segment.label.reduction import Reduction
+from segment.label.statistics import ClassSpectra, LeftOut
+from segment.label.summary import POOR_FIT, ClassSummary, SceneSummary, poor_fit_note
+from segment.label.thumbnail import FeatureThumbnail
+from segment.model.model import Model
+from segment.raster.footprints import Footprint
+from segment.raster.writing import BLOCK
+from segment.scenes.scene import Scene, empty_scene_error
+
+THUMBNAIL_SIDE = 280
+
+
+class SceneMap:
+    """A scene's map by a model. Go through `blocks` once; the other members then describe the whole of it."""
+
+    def __init__(
+        self, scene: Scene, model: Model, options: FinishOptions, workers: Workers, thumbnail_side: int = THUMBNAIL_SIDE
+    ) -> None:
+        self.info = scene.info
+        self.model = model
+        self.options = options
+        self.workers = workers
+        self.preview = None if options.labels_only else Preview(scene.info, model)
+        self.areas = ClassAreas(scene.info.grid, model.k)
+        reduction = Reduction(scene.info.extent, thumbnail_side)
+        self.thumbnail = FeatureThumbnail(reduction, model.recipe.feature_count)
+
+        self._scene = scene
+        self._labeller = Labeller(model, scene.info, confidence=options.confidence, reduction=reduction)
+        self._spectra = ClassSpectra(scene.info, model)
+        self._left_out = LeftOut()
+        self._patch_count = 0
+
+    def blocks(self, scratch: Path) -> Iterator[Piece]:
+        """Yield the finished labels, a block of the output file at a time. A sieve needs the folder `scratch`."""
+        consumers: list[Consumer[Any]] = [self._spectra, self._left_out, self.thumbnail]
+        if self.preview:
+            consumers.append(self.preview)
+        pieces = label_scene(self._scene, self._labeller, consumers, self.workers)
+        if self.options.sieve > 1:
+            from segment.label.sieving import sieve_pieces
+
+            pieces = sieve_pieces(pieces, self.info.extent, self.options, scratch, self.workers)
+
+        for block in regroup(pieces, self.info.extent, BLOCK):
+            self.areas.add(block)
+            if self.preview:
+                self.preview.add_labels(block)
+            if self.options.polygons:
+                self._count_patches(block)
+            yield block
+        if not self.areas.pixels.any():
+            raise empty_scene_error(self.info, cloudy=self._left_out.cloudy > 0)
+
+    def _count_patches(self, block: Piece) -> None:
+        """Refuse too many polygons now, rather than after tracing them."""
+        from segment.label.sieve import count_patches
+
+        self._patch_count += count_patches(block.labels)
+        if self._patch_count > MAX_POLYGONS:
+            larger_sieve = max(4 * self.options.sieve, 50)
+            raise InputError(
+                f"{self.info.name} has more than {MAX_POLYGONS:,} patches, the limit for `polygons`. "
+                f"Remove the small ones with `sieve={larger_sieve}` or more."
+            )
+
+    def summary(self, fit_notes: Iterable[str] = ()) -> SceneSummary:
+        far_share = self.thumbnail.far_share(self.model)
+        notes = [*self.info.notes, *fit_notes, *self._notes_on_pixels()]
+        if far_share > POOR_FIT:
+            notes.append(poor_fit_note(self.info.name, far_share))
+        decisions = list(self.info.notes)
+        if self._left_out.cloudy:
+            decisions.append("Cloud and shadow are masked by the QA layer.")
+        return SceneSummary(
+            classes=tuple(self._class_summaries()),
+            notes=tuple(notes),
+            decisions=tuple(decisions),
+            far_share=far_share,
+            footprint=Footprint.of(self.info.grid),
+        )
+
+    def _class_summaries(self) -> Iterator[ClassSummary]:
+        for entry in self.model.classes:
+            pixels = int(self.areas.pixels[entry.value])
+            mean, spread = self._spectra.spectrum(entry.value)
+            yield ClassSummary.of(entry, pixels, self.areas.hectares(entry.value), mean, spread)
+
+    def _notes_on_pixels(self) -> Iterator[str]:
+        labelled = int(self.areas.pixels.sum())
+        unlabelled = self.info.grid.window.size - labelled
+        cloudy = self._left_out.cloudy
+        if cloudy:
+            share = cloudy / (cloudy + labelled)
+            yield (
+                f"Cloud and shadow, {share:.1%} of the data, are masked by the QA layer "
+                "(`keep_clouds=True` keeps them)."
+            )
+        if self._left_out.partial:
+            yield f"{self._left_out.partial:,} pixels have values in some bands only, and are left out."
+        if unlabelled:
+            yield f"{labelled:,} pixels are labelled; {unlabelled:,} are nodata or masked."

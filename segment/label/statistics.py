@@ -1,0 +1,72 @@
+"""Statistics of the pixels, gathered while they are labelled."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.kernels.tally import add_moments
+from segment.label.labeller import LabelBlock
+from segment.model.model import Model
+from segment.scenes.scene import SceneInfo
+
+_MOST_VALUES = 2**22  # Class means take every row of a scene up to this size, and evenly spaced rows beyond.
+
+
+class Spectrum(NamedTuple):
+    """The mean and the standard deviation of a class in each band, after scale and offset. None without pixels."""
+
+    mean: list[float] | None = None
+    spread: list[float] | None = None
+
+
+class ClassSpectra:
+    """Gathers the spectrum of each class."""
+
+    def __init__(self, info: SceneInfo, model: Model) -> None:
+        self._info = info
+        # Summing differences from a value near the data keeps the squares precise.
+        self._origin = (model.recipe.spectral.origin - info.offsets) / info.scales
+        self._row_step = math.ceil(info.extent.size * info.band_count / _MOST_VALUES)
+        self._moments = np.zeros((model.k + 1, info.band_count, 3))  # count, sum and sum of squares
+
+    def measure(self, block: LabelBlock) -> np.ndarray:
+        window = block.window
+        held = block.source.held
+        first_row = -window.top % self._row_step
+        rows = np.arange(first_row, window.height, self._row_step)
+        moments = np.zeros_like(self._moments)
+        top = window.top - held.top
+        left = window.left - held.left
+        add_moments(block.source.pixels.values, top, left, block.labels, rows, self._origin, moments)
+        return moments
+
+    def add(self, moments: np.ndarray) -> None:
+        self._moments += moments
+
+    def spectrum(self, value: int) -> Spectrum:
+        count, total, squares = self._moments[value].T
+        if not count[0]:
+            return Spectrum()
+        mean = total / count
+        deviation = np.sqrt(np.maximum(squares / count - mean**2, 0))
+        scales = self._info.scales
+        true_mean = (mean + self._origin) * scales + self._info.offsets
+        return Spectrum(true_mean.tolist(), (deviation * np.abs(scales)).tolist())
+
+
+class LeftOut:
+    """Counts the pixels that are not labelled for a reason that the user should hear of."""
+
+    def __init__(self) -> None:
+        self.cloudy = 0
+        self.partial = 0
+
+    def measure(self, block: LabelBlock) -> tuple[int, int]:
+        pixels = block.source.pixels
+        return pixels.cloudy, pixels.partial
+
+    def add(self, counts: tuple[int, int]) -> None:
+        cloudy, partial = counts
+        self.cloudy += cloudy
+        self.partial += partial

@@ -1,0 +1,49 @@
+"""A small image of a scene's features, from which its map by any K or legend can be drawn without reading it again."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.cluster import Assigner
+from segment.label.labeller import LabelBlock
+from segment.label.reduction import Picked, Reduction
+from segment.model.model import Model
+from segment.points.distances import squared_distances
+
+
+class _Part(NamedTuple):
+    features: list[Picked]
+    valid: Picked
+
+
+class FeatureThumbnail:
+    """Gathers the features that a labeller with the same reduction puts in its blocks."""
+
+    def __init__(self, reduction: Reduction, feature_count: int) -> None:
+        self._reduction = reduction
+        self._features = np.zeros((feature_count, *reduction.shape), np.float32)
+        self._valid = np.zeros(reduction.shape, bool)
+
+    def measure(self, block: LabelBlock) -> _Part:
+        return _Part(block.reduced_features, self._reduction.pick(block.window, block.source.valid))
+
+    def add(self, part: _Part) -> None:
+        for features in part.features:
+            features.paste_into(self._features)
+        part.valid.paste_into(self._valid)
+
+    def far_share(self, model: Model) -> float:
+        """The share of the valid pixels that are unlike anything the model was fitted on."""
+        if not self._valid.any():
+            return 0.0
+        candidate = model.candidate
+        points = self._features[:, self._valid].T
+        nearest = squared_distances(candidate.means, points).min(axis=0)
+        return float(np.mean(nearest > candidate.radius**2))
+
+    def picture(self, model: Model) -> np.ndarray:
+        """A small RGBA map by a model with these features."""
+        labels = np.empty(self._valid.size, np.uint8)
+        assign = Assigner(model.candidate.rule)
+        assign(self._features.reshape(len(self._features), -1), model.cluster_values, labels)
+        return model.palette[labels.reshape(self._valid.shape) * self._valid]

@@ -1,0 +1,74 @@
+"""The model that the tiles of a batch share. It is saved before any of them is labelled, so that a rerun keeps it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from segment.base.urls import is_remote
+from segment.errors import InputError
+from segment.fit.fit import Fitted
+from segment.inputs.source import Source
+from segment.model.model import Model
+from segment.runs.folder import Folder
+from segment.runs.identity import METHOD, Digest, Identity, digest
+from segment.runs.request import Request
+from segment.runs.staging import new_stage
+
+MODEL_FILE = "batch_model.json"
+MODEL_KEY = "/model"  # in the progress file; no scene's name has a slash
+
+_REMEMBERED_TILES = 100
+
+
+@dataclass(frozen=True)
+class _ModelSummary:
+    """What the progress file keeps of the model."""
+
+    notes: list[str]
+    tiles: list[str]  # digests of where some of the tiles lie
+
+
+def check_same_tiles(folder: Folder, sources: Sequence[Source], request: Request) -> None:
+    """Refuse to go on with the model and the tables of a batch of other tiles. Adding tiles is fine."""
+    record = folder.progress.get(MODEL_KEY)
+    if folder.overwrite or record is None or not record.complete or record.input == _arguments_digest(request):
+        return
+    earlier = record.summary_as(_ModelSummary).tiles
+    present = {_location_digest(source) for source in sources}
+    still_there = [tile for tile in earlier if tile in present]
+    if len(still_there) <= len(earlier) / 2:
+        raise InputError(
+            f"{folder.path} holds a batch of other tiles. Give `overwrite=True` to replace it, or another `output`."
+        )
+
+
+def saved_model(folder: Folder, request: Request, settings: Digest) -> Fitted | None:
+    """The model of an earlier run of this batch, with the notes of its fit."""
+    record = folder.progress.get(MODEL_KEY)
+    if record is None or not folder.finished(MODEL_KEY, Identity(settings, Digest(record.input))):
+        return None
+    notes = record.summary_as(_ModelSummary).notes
+    if request.model:
+        return Fitted(request.model, notes)
+    if record.method != METHOD:
+        notes.append(
+            "The batch goes on with its own model, which is of another release's method. "
+            "Give `overwrite=True` to fit a new one."
+        )
+    return Fitted(Model.load(folder.path / MODEL_FILE), notes)
+
+
+def save_model(folder: Folder, fitted: Fitted, sources: Sequence[Source], request: Request, settings: Digest) -> None:
+    with new_stage(folder.staging) as stage:
+        (stage / MODEL_FILE).write_text(fitted.model.to_json(), encoding="utf-8")
+    step = max(len(sources) // _REMEMBERED_TILES, 1)
+    summary = _ModelSummary(fitted.notes, [_location_digest(source) for source in sources[::step]])
+    folder.publish(MODEL_KEY, stage, Identity(settings, Digest(_arguments_digest(request))), summary)
+
+
+def _arguments_digest(request: Request) -> str:
+    return digest([word if is_remote(word) else os.path.abspath(word) for word in request.arguments])
+
+
+def _location_digest(source: Source) -> str:
+    return digest(source.absolute().location)

@@ -1,0 +1,94 @@
+"""Write the files of one scene's map into a stage."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from segment.label.scene_map import SceneMap
+from segment.label.summary import NO_CONFIDENCE, SceneSummary
+from segment.raster import writing
+from segment.raster.attributes import write_attribute_table
+from segment.runs.provenance import provenance
+from segment.runs.request import Request
+
+if TYPE_CHECKING:
+    from segment.export.report import View
+
+# Pictures, polygons and the report import heavy libraries, so each function here imports only what it writes with.
+
+
+def write_rasters(scene_map: SceneMap, paths: dict[str, Path]) -> None:
+    """Label the scene, and write the labels and any confidence as they come."""
+    grid = scene_map.info.grid
+    options = scene_map.options
+    threads = scene_map.workers.threads
+    with ExitStack() as stack:
+        files = [writing.create(paths["labels"], grid, options, threads, 0, scene_map.model.palette)]
+        if "confidence" in paths:
+            files.append(writing.create(paths["confidence"], grid, options, threads, NO_CONFIDENCE))
+        writers = [stack.enter_context(file) for file in files]
+        for block in scene_map.blocks(scratch=paths["labels"].parent):
+            for write, plane in zip(writers, block.planes, strict=True):
+                write(block.window, plane)
+    write_attribute_table(paths["labels"], scene_map.model.classes, scene_map.areas.pixels[1:].tolist())
+
+
+def write_layers(scene_map: SceneMap, paths: dict[str, Path]) -> None:
+    """Write the overlay and the polygons, if asked, from the finished labels."""
+    grid = scene_map.info.grid
+    if scene_map.preview:
+        from segment.export.overlay import write_overlay
+
+        write_overlay(paths["overlay"], scene_map.preview, scene_map.model.palette, grid)
+    if "polygons" in paths:
+        from segment.export.geopackage import write_polygons
+
+        scene_map.workers.progress("Tracing polygons", 0, 1)
+        write_polygons(paths["polygons"], paths["labels"], scene_map.model.classes, grid)
+
+
+def write_index_figure(scene_map: SceneMap, paths: dict[str, Path]) -> None:
+    """Draw each index against K, if asked. It needs no labels, so it need not wait for them."""
+    if "indices" in paths:
+        from segment.export.index_figure import draw_indices
+
+        draw_indices(paths["indices"], scene_map.info.name, scene_map.model)
+
+
+def write_documents(scene_map: SceneMap, summary: SceneSummary, paths: dict[str, Path], request: Request) -> None:
+    """Write the map figure, the table and the report, if asked. The index figure must be there."""
+    if scene_map.preview is None:
+        return
+    from segment.export.map_figure import draw_map
+    from segment.export.report import write_report
+    from segment.export.tables import class_table
+
+    scene_map.workers.progress("Drawing", 0, 1)
+    name = scene_map.info.name
+    model = scene_map.model
+    draw_map(paths["map"], name, model, summary.classes, scene_map.preview, scene_map.info.grid)
+    with class_table(paths["classes"], model.band_names, by_tile=False) as add_rows:
+        add_rows(name, summary.classes)
+    write_report(
+        paths["report"],
+        name=name,
+        model=model,
+        classes=summary.classes,
+        views=[report_view(scene_map, "The scene on the left, its classes on the right")],
+        notes=summary.notes,
+        provenance=provenance(request),
+        indices=paths["indices"],
+    )
+
+
+def report_view(scene_map: SceneMap, caption: str) -> "View":
+    """A finished map as the report shows it, with thumbnails of its runners-up."""
+    from segment.export.report import View
+    from segment.export.wording import runners_up
+
+    assert scene_map.preview is not None
+    model = scene_map.model
+    thumbnails = {model.chosen: scene_map.thumbnail.picture(model)}
+    for k in runners_up(model):
+        thumbnails[k] = scene_map.thumbnail.picture(model.with_k(k))
+    return View(caption, scene_map.preview, thumbnails)

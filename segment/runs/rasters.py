@@ -1,0 +1,73 @@
+"""Where the labels and the confidence of a result are: in arrays, or in the files that the run wrote."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from segment.errors import InputError
+from segment.inputs.source import AnySource
+from segment.raster.grid import Grid
+from segment.raster.writing import read_band
+
+if TYPE_CHECKING:
+    import xarray
+
+    Raster = np.ndarray | xarray.DataArray
+
+RASTER_KINDS = ("labels", "confidence")  # in the order of a piece's planes
+
+
+@dataclass(frozen=True)
+class RasterArrays:
+    """The rasters of a run that wrote nothing."""
+
+    source: AnySource
+    arrays: dict[str, np.ndarray]  # by kind
+    grid: Grid
+
+    @property
+    def kinds(self) -> Collection[str]:
+        return self.arrays.keys()
+
+    def get(self, kind: str) -> Raster:
+        return self.source.like(self.arrays[kind], kind)
+
+
+class RasterFiles:
+    """The rasters among a run's outputs. They are read only if asked for, when a later run may have replaced them."""
+
+    def __init__(self, source: AnySource, outputs: Mapping[str, Path]) -> None:
+        self._source = source
+        self._paths = {kind: os.path.abspath(outputs[kind]) for kind in RASTER_KINDS if kind in outputs}
+        self._stamps = {kind: _stamp(path) for kind, path in self._paths.items()}
+
+    @property
+    def kinds(self) -> Collection[str]:
+        return self._paths.keys()
+
+    def get(self, kind: str) -> Raster:
+        return self._source.like(read_band(self.unchanged_path(kind)), kind)
+
+    def unchanged_path(self, kind: str) -> str:
+        """The path of a raster that is still the one which the run wrote."""
+        path = self._paths[kind]
+        if _stamp(path) != self._stamps[kind]:
+            raise InputError(f"{path} was changed after this result was made. Use the later result, or run again.")
+        return path
+
+
+Rasters = RasterArrays | RasterFiles
+
+
+def _stamp(path: str) -> tuple[int, ...] | None:
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,0 +1,75 @@
+"""Start a run: find its sources, and take them as one scene or as a batch."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from segment.base.memory import keep_freed_blocks
+from segment.base.parsing import refusal
+from segment.base.workers import Progress, Workers, thread_map
+from segment.errors import InputError, UsageError
+from segment.inputs.finding import find_sources
+from segment.inputs.source import AnySource, Source
+from segment.raster.access import quiet_libraries
+from segment.runs.request import Request
+from segment.runs.result import BatchResult, DoneResult, Result
+from segment.runs.scene import run_scene
+from segment.runs.staging import keeping_its_errors
+
+OnTile = Callable[[Result], object]
+
+_FILES_ONLY = "Batches and schedulers read files. Save the scene, or give it to `segment.run` alone."
+
+
+def sources_of(scene: object, request: Request) -> Sequence[AnySource]:
+    return find_sources(scene, request.options.read, request.options.run.output)
+
+
+def start_scene(sources: Sequence[AnySource], request: Request, progress: Progress | None) -> DoneResult:
+    """Map the one scene that the sources must be."""
+    if len(sources) > 1:
+        raise InputError(
+            f"That is a batch of {len(sources)} tiles. Use segment.run_batch, or `stack=True` if they are bands."
+        )
+    source = sources[0]
+    if request.options.run.scheduler:
+        if source.in_memory:
+            raise UsageError(_FILES_ONLY)
+        logging.getLogger("segment").info("One scene runs in this process: `scheduler` spreads the tiles of a batch.")
+    with _workers(request, progress) as workers:
+        return run_scene(source, request, workers)
+
+
+def start_batch(
+    sources: Sequence[AnySource], request: Request, progress: Progress | None, on_tile: OnTile | None
+) -> BatchResult:
+    """Map the sources as the tiles of a batch."""
+    tiles = [source for source in sources if isinstance(source, Source)]
+    if len(tiles) < len(sources):
+        raise UsageError(_FILES_ONLY)
+    if request.options.run.output is None:
+        raise UsageError("A batch is written to files. Give `output`, the folder to write to.")
+    on_tile = _checked_callback("on_tile", on_tile)
+
+    from segment.runs.batch import run_batch
+
+    with _workers(request, progress) as workers:
+        return run_batch(tiles, replace(request, batch=True), workers, on_tile)
+
+
+@contextmanager
+def _workers(request: Request, progress: Progress | None) -> Iterator[Workers]:
+    progress = _checked_callback("progress", progress)
+    threads = request.options.run.cores
+    keep_freed_blocks()
+    with quiet_libraries(), thread_map(threads) as map:
+        yield Workers(map, threads, progress)
+
+
+def _checked_callback(name: str, callback: object) -> Callable[..., None]:
+    if callback is None:
+        return lambda *arguments: None
+    if not callable(callback):
+        raise refusal(name, callback, "cannot be called", "Give a function")
+    return keeping_its_errors(callback)

@@ -1,0 +1,86 @@
+"""Sampled pixels, and a pool that merges samples.
+
+Every pixel has a random key that depends only on the seed and its place, and a sample is the valid pixels with the
+least keys. So masking a pixel does not redraw the others, and the samples of many tiles merge into one.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+_SPARE_ROOM = 1.25  # A pool grows to this many times its size before it drops pixels.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """Pixels with their places, and with their eight neighbours, from which a fit learns how rough the scene is.
+
+    Features that look further are computed at the places, by `features.places.features_at`.
+    """
+
+    values: np.ndarray  # (bands, 3, pixels, 3), scaled; a neighbour that is not valid repeats the pixel
+    valid: np.ndarray  # (3, pixels, 3). The patches lie side by side, as one image three rows high.
+    places: np.ndarray  # (3, pixels): each pixel's tile, row and column. The tile of a single scene is 0.
+    keys: np.ndarray  # (pixels,)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Sample"]) -> "Sample":
+        return cls(
+            values=np.concatenate([part.values for part in parts], axis=2),
+            valid=np.concatenate([part.valid for part in parts], axis=1),
+            places=np.concatenate([part.places for part in parts], axis=1),
+            keys=np.concatenate([part.keys for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """(bands, pixels), without the neighbours."""
+        return self.values[:, 1, :, 1]
+
+    @property
+    def band_count(self) -> int:
+        return len(self.values)
+
+    def take(self, chosen: np.ndarray) -> "Sample":
+        """The pixels with these numbers."""
+        return Sample(
+            values=self.values.take(chosen, axis=2),
+            valid=self.valid.take(chosen, axis=1),
+            places=self.places.take(chosen, axis=1),
+            keys=self.keys[chosen],
+        )
+
+
+class Pool:
+    """Keeps the `size` pixels with the least keys of all the samples added."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.ceiling = math.inf  # A pixel with a larger key can no longer get in, so nobody need fetch it.
+        self._parts: list[Sample] = []
+
+    def __len__(self) -> int:
+        return sum(len(part) for part in self._parts)
+
+    def add(self, sample: Sample) -> None:
+        self._parts.append(sample)
+        if len(self) <= _SPARE_ROOM * self.size:
+            return
+        keys = np.concatenate([part.keys for part in self._parts])
+        self.ceiling = float(np.partition(keys, self.size - 1)[self.size - 1])
+        for at, part in enumerate(self._parts):
+            self._parts[at] = part.take(np.flatnonzero(part.keys <= self.ceiling))
+
+    def drain(self) -> Sample | None:
+        """Empty the pool into a sample, in the order of the keys, so that any first part is a random sample too."""
+        if not len(self):
+            return None
+        joined = Sample.joined([part for part in self._parts if len(part)])
+        self._parts = []
+        order = np.argsort(joined.keys, kind="stable")
+        return joined.take(order[: self.size])

@@ -1,0 +1,36 @@
+"""The quality benchmark still fits the code that it measures."""
+
+import importlib
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.scenes import write
+
+
+@pytest.fixture
+def quality(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parent.parent / "benchmarks")
+    return importlib.import_module("quality")
+
+
+@pytest.fixture
+def labelled(tmp_path, values, truth):
+    write(tmp_path / "scene.tif", values, ("blue", "green", "red", "nir"))
+    write(tmp_path / "truth.tif", truth.astype("uint8") + 1)
+    (tmp_path / "classes.json").write_text(json.dumps({"1": "water", "2": "forest", "3": "soil", "4": "crops"}))
+    return tmp_path
+
+
+def test_a_plain_scene_scores_full_marks(quality, labelled, capsys):
+    quality.default([labelled])
+    quality.names([labelled])
+    printed = capsys.readouterr().out
+    assert "| mean | 1.000 | 1.000 | 1.000 | 4.0 | 1.000 | 1.000 |" in printed
+    assert "| water | Water | 5 |" in printed
+
+
+def test_the_constants_that_it_varies_are_the_methods_own(quality):
+    for constant in quality.CONSTANTS:
+        assert getattr(constant.module, constant.name) in constant.values
