@@ -21,8 +21,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.papers import Row, show
 from segment.base.methods import ALGORITHMS, INDICES
 from segment.cluster import Assigner, partitions
-from segment.cluster.gaps import PAPER_KMEANS_STEPS, PAPER_MUTATION_SCALE, laplace
-from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, evolve, random_starts
+from segment.cluster.gaps import PAPER_KMEANS_STEPS, PAPER_MUTATION_SCALE
+from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, Evaluated, evolve, random_starts
+from segment.cluster.mutations import laplace_mutation
 from segment.indices import Points, score
 from segment.model.rule import Rule
 from tests import plain
@@ -67,14 +68,14 @@ def plain_gaps(X: np.ndarray, k: int) -> float:
             labels = plain_labels(tree, theta, centres, X)
             if len(set(labels)) == k:
                 centres[:], costs[member] = plain.means(X, labels), plain_cost(tree, X, labels)
-        return population, costs
+        return Evaluated(population, costs)
 
     starts = random_starts(tree.data, PAPER_POPULATION, k, rng)
     for centres in starts:
         for _ in range(PAPER_KMEANS_STEPS):
             labels = plain.distances(X, centres).argmin(axis=1)
             centres[np.unique(labels)] = plain.means(X, labels)
-    return evolve(starts, evaluate, laplace(Points(X), PAPER_MUTATION_SCALE), PAPER_PLAN, rng)[1][0]
+    return evolve(starts, evaluate, laplace_mutation(Points(X), PAPER_MUTATION_SCALE), PAPER_PLAN, rng)[1][0]
 
 
 def gaps_search(X: np.ndarray, ks: list[int]) -> bool:
@@ -114,7 +115,7 @@ def index_speed(X: np.ndarray) -> bool:
     met = True
     for name, index in INDICES.items():
         score(name, Points(X), labels)  # Load the kernels.
-        _, ours = timed(partial(index.score, Points(X), labels))
+        _, ours = timed(partial(score, name, Points(X), labels))
         tracemalloc.start()
         score(name, Points(X), labels)
         rows.append((index.title, f"{ours:.3f}", f"{theirs / ours:.0f}", tracemalloc.get_traced_memory()[1] >> 20))

@@ -118,16 +118,16 @@ def fuzzy_paper(tables: Tables) -> list[Row]:
 
     formants = Points(tables["telugu_vowel"][0].X[:, :2])
     own, run = (
-        next(Fuzzy(paper=True, radius=100, spacing=50, seeds=seeds).runs(formants, 2))
+        next(Fuzzy(paper=True, radius=100, spacing=50, seeds=seeds).hierarchies(formants, 2))
         for seeds in (None, np.array(VOWEL_SEEDS))
     )
     start = run.field.psi(run.field.memberships(run.seeds, run.field.nodes))
     rows = [("seeds", f"{start:.3f}", VOWEL_SEEDS_PSI, listed(own.positions(own.seeds)), listed(VOWEL_SEEDS))]
     for k, (psi, centres) in VOWEL_STAGES.items():
-        stage = run.stages[k]
+        stage = run.levels[k]
         rows.append((k, f"{stage.psi:.3f}", f"{psi:.3f}", listed(run.positions(stage.centres)), listed(centres)))
     show("Fuzzy paper, Tables 1 and 2", ("k", "psi", "theirs", "Centres (F1, F2)", "theirs"), rows)
-    error = max(abs(run.stages[k].psi - psi) for k, (psi, _) in VOWEL_STAGES.items())
+    error = max(abs(run.levels[k].psi - psi) for k, (psi, _) in VOWEL_STAGES.items())
     return [("Fuzzy: largest error in psi", f"{error:.3f}", "at most 0.01", error <= 0.01)]
 
 

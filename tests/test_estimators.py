@@ -48,7 +48,7 @@ def test_fuzzy_memberships_cuts_and_regions():
     assert model.alpha_cut(between, 0.3).tolist() == [[True, True, False]]
     assert not model.alpha_cut(between, 0.6).any()
     assert (model.initial_regions(model.seeds_) == np.eye(3)).all()
-    with pytest.raises(InputError, match="alpha is 2"):
+    with pytest.raises(InputError, match="`alpha` is 2"):
         model.alpha_cut(X, 2)
 
 
@@ -63,13 +63,13 @@ def test_psi_chooses_among_the_stages_of_one_run():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (GAKMeans(0), "n_clusters is 0"),
-        (GAKMeans("many"), "n_clusters is 'many'"),
+        (GAKMeans(0), "`n_clusters` is 0"),
+        (GAKMeans("many"), "`n_clusters` is 'many'"),
         (GAKMeans(151), "150 are distinct"),
-        (GAKMeans(max_clusters=1), "max_clusters is 1"),
+        (GAKMeans(max_clusters=1), "`max_clusters` is 1"),
         (GAPS(index="psi"), "Pick from sym"),
         (FuzzyDynamic(measure="vague"), "Pick from fuzziness"),
-        (FuzzyDynamic(radius=-1), "radius is -1"),
+        (FuzzyDynamic(radius=-1), "`radius` is -1"),
         (FuzzyDynamic(seeds=[[1, 2, 3]]), "3 columns but X has 2"),
         (FuzzyDynamic(5, radius=50), "cannot be reached"),
     ],

@@ -7,51 +7,51 @@ import numpy as np
 from numpy.random import Generator
 
 from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, Plan, evolve, random_starts
-from segment.cluster.lloyd import summary_cloud, unseeded, whole_cloud
+from segment.cluster.lloyd import sample_blocks, summary_blocks, unseeded_starts
+from segment.cluster.mutations import drop_centre, scale_genes
+from segment.cluster.partition import nearest_centre_rule
 from segment.model.rule import Rule
 from segment.points.points import Points
 
 POPULATION = 20
 SEARCH = Plan(children=20, generations=100, patience=2, crossover=0.8, mutation=0.8, progress=3e-4)
-FINALISTS = (3, 10)  # the fewest and the most; between these, as many as the budget of points allows
-FINALIST_POINTS = 75_000
+CENTRES_PER_PATIENCE = 3  # With more centres, fewer mutations hit the right one, so the search waits longer.
+
 SUMMARY_GROUPS = 512
+CENTRES_PER_SUMMARY = 24  # The summary grows by SUMMARY_GROUPS for each this many centres.
+
+FINALIST_POINTS = 75_000  # a budget: the number of finalists times the number of points
+FEWEST_FINALISTS = 3
+MOST_FINALISTS = 10
 
 
 def gak_means(points: Points, k: int, rng: Generator, paper: bool) -> Rule:
-    centres = _published_search(points, k, rng) if paper else _search(points, k, rng)
-    return Rule(centres, np.arange(k))
+    """Fit K centres by GAK-means. A point joins the nearest."""
+    if paper:
+        return nearest_centre_rule(_published_search(points, k, rng))
+    return nearest_centre_rule(_search(points, k, rng))
 
 
 def _search(points: Points, k: int, rng: Generator) -> np.ndarray:
     """Evolve on a summary, where that is cheap, and let the best chromosomes compete on all the points."""
-    whole, summary = points.shared(whole_cloud), points.shared(summary_cloud, SUMMARY_GROUPS * (1 + k // 24))
-    starts = unseeded(points.X, POPULATION, k, rng)
-    plan = replace(SEARCH, patience=SEARCH.patience + k // 3)  # With more centres, fewer mutations hit the right one.
-    found, costs = evolve(starts, partial(summary.evaluate, rng=rng), drop_centre, plan, rng)
+    groups = SUMMARY_GROUPS * (1 + k // CENTRES_PER_SUMMARY)
+    summary = points.shared(summary_blocks, groups)
+    plan = replace(SEARCH, patience=SEARCH.patience + k // CENTRES_PER_PATIENCE)
+    starts = unseeded_starts(points.X, POPULATION, k, rng)
+    evaluate = partial(summary.evaluate, rng=rng)
+    population, costs = evolve(starts, evaluate, drop_centre, plan, rng)
     if costs[0] == np.inf:  # The summary has fewer than K points.
-        found = starts
-    found, costs = whole.evaluate(found[: np.clip(FINALIST_POINTS // len(points), *FINALISTS)], rng)
-    return found[costs.argmin()]
+        population = starts
 
-
-def drop_centre(population: np.ndarray, rates: np.ndarray, rng: Generator) -> np.ndarray:
-    """Blank one centre, most often a crowded one, for the evaluation to seed again where points are far from any."""
-    members, k, _ = population.shape
-    squares = sum((genes[:, :, None] - genes[:, None]) ** 2 for genes in population.transpose(2, 0, 1))
-    dropped = (np.sort(squares, axis=2)[:, :, 1] * rng.random((members, k))).argmin(axis=1)
-    mutants = rng.random(members) < rates
-    population[mutants, dropped[mutants]] = np.nan
-    return population
+    finalist_count = np.clip(FINALIST_POINTS // len(points), FEWEST_FINALISTS, MOST_FINALISTS)
+    finalists = points.shared(sample_blocks).evaluate(population[:finalist_count], rng)
+    return finalists.population[finalists.costs.argmin()]
 
 
 def _published_search(points: Points, k: int, rng: Generator) -> np.ndarray:
+    """Evolve from random points, with one k-means step for each evaluation."""
+    sample = points.shared(sample_blocks)
     starts = random_starts(points.distinct, PAPER_POPULATION, k, rng)
-    evaluate = partial(points.shared(whole_cloud).evaluate, rng=rng, steps=1)
-    return evolve(starts, evaluate, scale_genes, PAPER_PLAN, rng)[0][0]
-
-
-def scale_genes(population: np.ndarray, rates: np.ndarray, rng: Generator) -> np.ndarray:
-    """The published mutation: a gene v becomes v(1 ± 2u), or ±2u if it is zero, with u uniform on [0, 1]."""
-    steps = rng.uniform(-2, 2, population.shape) * np.where(population == 0, 1, population)
-    return population + steps * (rng.random(population.shape) < rates[:, None, None])
+    evaluate = partial(sample.evaluate, rng=rng, steps=1)
+    last = evolve(starts, evaluate, scale_genes, PAPER_PLAN, rng)
+    return last.population[0]

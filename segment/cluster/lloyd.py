@@ -1,23 +1,35 @@
 """K-means steps for a whole population at once, on a sample or on a small summary of it."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 
-from segment.cluster.assign import Frame
+from segment.cluster.frame import Frame
+from segment.cluster.genetic import Evaluated
 from segment.kernels.centres import blocked, folded, lloyd, padded, seed_centres
 from segment.points.distances import lengths
-from segment.points.points import Points
+from segment.points.points import Points, without_gaps
 
-SEEDING_TRIALS = 2
+SEEDING_TRIALS = 2  # candidates that greedy k-means++ tries for each centre
 MOST_STEPS = 300
 SUMMARY_SEEDING_POINTS = 8_000
+SUMMARY_STEPS = 2
+
+
+class Summary(NamedTuple):
+    """Small groups of neighbouring points, which stand for a sample."""
+
+    means: np.ndarray  # (groups, features)
+    weights: np.ndarray  # (groups,), the total of each group's points
+    spreads: np.ndarray  # (groups,), their mean squared distance from its mean
 
 
 @dataclass(frozen=True)
-class Cloud:
-    """Weighted points, as the kernels take them."""
+class PointBlocks:
+    """Weighted points in float32 blocks, as the k-means kernels take them. A point may stand for a group."""
 
     frame: Frame
     blocks: np.ndarray
@@ -25,48 +37,76 @@ class Cloud:
     spreads: np.ndarray
 
     @classmethod
-    def of(cls, frame: Frame, X: np.ndarray, weights: np.ndarray, spreads: np.ndarray) -> "Cloud":
-        return cls(frame, blocked(frame.into(X)), folded(weights), folded(spreads / frame.scale**2))
+    def pack(cls, frame: Frame, X: np.ndarray, weights: np.ndarray, spreads: np.ndarray | None = None) -> Self:
+        """Lay points out in blocks. Without `spreads`, each stands only for itself."""
+        if spreads is None:
+            spreads = np.zeros(len(X))
+        return cls(
+            frame=frame,
+            blocks=blocked(frame.normalise(X)),
+            weights=folded(weights),
+            spreads=folded(spreads / frame.scale**2),
+        )
 
-    def seeded(self, population: np.ndarray, rng: Generator, trials: int = SEEDING_TRIALS) -> np.ndarray:
-        """The centres in the kernels' form, with each NaN one drawn by k-means++."""
-        centres = padded(self.frame.into(population))
-        seed_centres(self.blocks, self.weights, centres, rng.random((*centres.shape[:2], trials)))
+    def seeded_centres(self, population: np.ndarray, rng: Generator, trials: int = SEEDING_TRIALS) -> np.ndarray:
+        """Return the centres in the kernels' form, with each NaN one drawn by k-means++."""
+        members, k, _ = population.shape
+        centres = padded(self.frame.normalise(population))
+        draws = rng.random((members, k, trials))
+        seed_centres(self.blocks, self.weights, centres, draws)
         return centres
 
-    def evaluate(
-        self, population: np.ndarray, rng: Generator, steps: int = MOST_STEPS
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Seed any NaN centres, then take k-means steps until no point moves."""
-        centres = self.seeded(population, rng)
+    def evaluate(self, population: np.ndarray, rng: Generator, steps: int = MOST_STEPS) -> Evaluated:
+        """Seed any NaN centres, then take k-means steps until no point moves, or `steps` are taken."""
+        features = population.shape[2]
+        centres = self.seeded_centres(population, rng)
         costs, _ = lloyd(self.blocks, self.weights, self.spreads, centres, steps)
-        return self.frame.out_of(centres[..., : population.shape[2]]), costs
+        return Evaluated(self.frame.restore(centres[..., :features]), costs)
 
 
-def unseeded(X: np.ndarray, members: int, k: int, rng: Generator) -> np.ndarray:
-    """Chromosomes with one random point each, and NaN for the centres that k-means++ is to draw."""
+def unseeded_starts(X: np.ndarray, members: int, k: int, rng: Generator) -> np.ndarray:
+    """Draw chromosomes with one random point each, and NaN for the centres that k-means++ is to draw."""
     population = np.full((members, k, X.shape[1]), np.nan)
     population[:, 0] = X[rng.integers(len(X), size=members)]
     return population
 
 
-def whole_cloud(points: Points) -> Cloud:
-    return Cloud.of(Frame.around(points.X), points.X, points.weights, np.zeros(len(points)))
+def sample_blocks(points: Points) -> PointBlocks:
+    """Lay all the points out in blocks."""
+    return PointBlocks.pack(Frame.around(points.X), points.X, points.weights)
 
 
-def summary_cloud(points: Points, groups: int) -> Cloud:
-    """Its optima are close to those of the whole sample. A random subsample of this size has optima of its own."""
-    whole = points.shared(whole_cloud)
-    return whole if len(points) <= groups else Cloud.of(whole.frame, *summarise(points, groups))
+def summary_blocks(points: Points, groups: int) -> PointBlocks:
+    """Lay a summary of the points out in blocks, or the points themselves if there are no more than `groups`.
+
+    A summary's optima are close to those of the whole sample. A random subsample of this size has optima of its own.
+    """
+    sample = points.shared(sample_blocks)
+    if len(points) <= groups:
+        return sample
+    summary = summarise(points, groups)
+    return PointBlocks.pack(sample.frame, summary.means, summary.weights, summary.spreads)
 
 
-def summarise(points: Points, groups: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Small groups of neighbouring points: their means, weights, and mean squared distances from the mean."""
-    X, whole, rng = points.X, points.shared(whole_cloud), np.random.default_rng(0)
-    pool = slice(None, None, -(-len(X) // SUMMARY_SEEDING_POINTS))
-    seeding = Cloud.of(whole.frame, X[pool], points.weights[pool], np.zeros(len(X[pool])))
-    seeds = seeding.seeded(unseeded(X[pool], 1, min(groups, len(X)), rng), rng, trials=1)
-    labels = lloyd(whole.blocks, whole.weights, whole.spreads, seeds, 2)[1].ravel()[: len(X)].astype(np.intp)
-    labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
-    means, sizes = points.means(labels), np.bincount(labels, points.weights)
-    return means, sizes, np.bincount(labels, points.weights * lengths(X - means[labels]) ** 2) / sizes
+def summarise(points: Points, groups: int) -> Summary:
+    """Gather the points into at most `groups` small groups of neighbours, the same ones on every call."""
+    labels = _group_labels(points, groups)
+    means = points.means(labels)
+    weights = np.bincount(labels, points.weights)
+    squares = lengths(points.X - means[labels]) ** 2
+    spreads = np.bincount(labels, points.weights * squares) / weights
+    return Summary(means, weights, spreads)
+
+
+def _group_labels(points: Points, groups: int) -> np.ndarray:
+    """Return each point's group: seeds are drawn by k-means++ from some of the points, and refined on them all."""
+    rng = np.random.default_rng(0)
+    sample = points.shared(sample_blocks)
+    stride = math.ceil(len(points) / SUMMARY_SEEDING_POINTS)
+    pool = points.X[::stride]
+    pool_blocks = PointBlocks.pack(sample.frame, pool, points.weights[::stride])
+    start = unseeded_starts(pool, members=1, k=min(groups, len(points)), rng=rng)
+    centres = pool_blocks.seeded_centres(start, rng, trials=1)
+    _, label_blocks = lloyd(sample.blocks, sample.weights, sample.spreads, centres, SUMMARY_STEPS)
+    labels = label_blocks.ravel()[: len(points)]
+    return without_gaps(labels.astype(np.intp))

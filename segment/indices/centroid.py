@@ -1,6 +1,7 @@
 """The indices that weigh a sum over points against the distances between cluster means.
 
 Each takes the points, labels from 0 with none missing, and (resamples, n) counts, and returns a value per resample.
+docs/methods.md has the formulas.
 """
 
 from collections.abc import Iterator
@@ -8,89 +9,139 @@ from collections.abc import Iterator
 import numpy as np
 
 from segment.kernels.blocks import block_asymmetries
-from segment.kernels.tree import symmetry_ratios, two_nearest
-from segment.points.distances import lengths, squared_distances
+from segment.kernels.tree import symmetry_ratios
+from segment.points.distances import closeness, lengths, squared_distances
 from segment.points.points import Points
 
-EPSILON = np.finfo(np.float64).eps
-TABLE_CELLS = 1 << 16
+EPSILON = np.finfo(np.float64).eps  # An error of zero counts as this share of its scale, so that the index is finite.
+TABLE_CELLS = 1 << 16  # the most distances held at a time
 
 
 def sym(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Compute Sym: the largest distance between means, over K times the summed point-symmetry distances."""
     centres = points.means(labels)
-    terms = _asymmetries(points, labels, centres) * lengths(points.X - centres.take(labels, axis=0))
-    widest = _widest(centres)
-    return _ratio(widest, len(centres) * np.maximum(_sums(points, counts, terms), EPSILON * widest**2))
-
-
-def _asymmetries(points: Points, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The mean distance from each point's reflection to the two nearest distinct points of its cluster."""
     if points.block:
-        bounds = np.linspace(0, len(points), max(round(len(points) / points.block), 1) + 1).astype(np.int64)
-        return block_asymmetries(points.X, labels, centres, bounds)
-    tree, slots, found = points.tree, points.slots, np.zeros(len(points))
-    groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
-    for members, centre in zip(groups, tree.turn(centres), strict=True):
-        pool, inverse = np.unique(slots[members], return_inverse=True)
-        if len(pool) > 1:
-            neighbours, _ = two_nearest(*tree.holding(pool), 2 * centre - tree.points[pool])
-            found[members] = neighbours.mean(axis=1)[inverse]
-    return found
+        asymmetries = block_asymmetries(points.X, labels, centres, _block_bounds(len(points), points.block))
+    else:
+        asymmetries = _tree_asymmetries(points, labels, centres)
+    symmetry_distances = asymmetries * _distances_to_own(points, labels, centres)
+    widest = _largest_distance(centres)
+    error = _resampled_sums(points, counts, symmetry_distances)
+    error = np.maximum(error, EPSILON * widest**2)
+    return _ratio(widest, len(centres) * error)
 
 
 def ps(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Compute PS: the clusters' mean asymmetry, over the least distance between means."""
     centres = points.means(labels)
-    own = points.tree.turn(centres)[labels]
-    terms = symmetry_ratios(*points.tree.arrays, points.turned, own) * lengths(points.turned - own)
-    terms /= np.bincount(labels, points.weights)[labels]
-    return _ratio(_sums(points, counts, terms) / len(centres), _narrowest(centres))
+    nodes = points.tree.nodes
+    own_centres = points.tree.rotate(centres)[labels]
+    ratios = symmetry_ratios(nodes.boxes, nodes.leaves, points.rotated, own_centres)
+    terms = ratios * lengths(points.rotated - own_centres)
+    cluster_sizes = np.bincount(labels, points.weights)
+    terms /= cluster_sizes[labels]
+    mean_asymmetry = _resampled_sums(points, counts, terms) / len(centres)
+    return _ratio(mean_asymmetry, _least_distance(centres))
 
 
 def i_index(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Compute I: the square of the fall in error from one cluster, times the largest distance between means, over K."""
     centres = points.means(labels)
-    whole = _sums(points, counts, lengths(points.X - points.means(0 * labels)))
-    within = np.maximum(_sums(points, counts, lengths(points.X - centres[labels])), EPSILON * whole)
-    return _ratio(whole * _widest(centres), len(centres) * within) ** 2
+    overall_mean = points.means(np.zeros_like(labels))
+    total_error = _resampled_sums(points, counts, lengths(points.X - overall_mean))
+    error = _resampled_sums(points, counts, _distances_to_own(points, labels, centres))
+    error = np.maximum(error, EPSILON * total_error)
+    root = _ratio(total_error * _largest_distance(centres), len(centres) * error)
+    return root**2
 
 
 def fvq(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Compute FVQ: the mean squared error of points rebuilt from memberships, over the least distance between means."""
     centres = points.means(labels)
     errors = []
-    for part, squares in _distance_tables(centres, points.X):
-        # Memberships up to a factor that cancels. A point on a centre belongs to it alone.
-        pulls = np.divide(squares.min(axis=0), squares, out=np.ones_like(squares), where=squares > 0) ** 2
+    for part in _parts(points.X, len(centres)):
+        # The squared memberships, up to a factor that cancels.
+        pulls = closeness(squared_distances(centres, part)) ** 2
         rebuilt = np.einsum("kn,kf->fn", pulls, centres) / pulls.sum(axis=0)
         errors.append(np.square(part.T - rebuilt).sum(axis=0))
-    return _ratio(_sums(points, counts, np.concatenate(errors)) / points.weights.sum(), _narrowest(centres))
+    mean_error = _resampled_means(points, counts, np.concatenate(errors))
+    return _ratio(mean_error, _least_distance(centres))
 
 
 def xie_beni(points: Points, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Compute Xie-Beni: the mean squared error, over the least squared distance between means."""
     centres = points.means(labels)
-    return _ratio(
-        _sums(points, counts, lengths(points.X - centres[labels]) ** 2) / points.weights.sum(), _narrowest(centres) ** 2
-    )
+    errors = _distances_to_own(points, labels, centres) ** 2
+    mean_error = _resampled_means(points, counts, errors)
+    return _ratio(mean_error, _least_distance(centres) ** 2)
 
 
-def _sums(points: Points, counts: np.ndarray, terms: np.ndarray) -> np.ndarray:
+def _block_bounds(point_count: int, block: int) -> np.ndarray:
+    """Return the bounds of equal runs of about `block` rows."""
+    block_count = max(round(point_count / block), 1)
+    return np.linspace(0, point_count, block_count + 1).astype(np.int64)
+
+
+def _tree_asymmetries(points: Points, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return the mean distance from each point's reflection to the two nearest distinct points of its cluster."""
+    tree = points.tree
+    slots = points.slots
+    asymmetries = np.zeros(len(points))
+    for rows, centre in zip(_rows_by_cluster(labels), tree.rotate(centres), strict=True):
+        own_slots, inverse = np.unique(slots[rows], return_inverse=True)
+        if len(own_slots) > 1:
+            reflections = 2 * centre - tree.points[own_slots]
+            neighbours = tree.nodes_for(own_slots).two_nearest(reflections)
+            asymmetries[rows] = neighbours.distances.mean(axis=1)[inverse]
+    return asymmetries
+
+
+def _rows_by_cluster(labels: np.ndarray) -> list[np.ndarray]:
+    ends = np.cumsum(np.bincount(labels))
+    return np.split(np.argsort(labels, kind="stable"), ends[:-1])
+
+
+def _distances_to_own(points: Points, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return each point's distance from the centre of its cluster."""
+    return lengths(points.X - centres.take(labels, axis=0))
+
+
+def _resampled_sums(points: Points, counts: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Sum the points' weighted terms for each resample."""
     # BLAS would round differently with the number of its threads.
     return np.einsum("rn,n->r", counts, points.weights * terms)
 
 
+def _resampled_means(points: Points, counts: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    return _resampled_sums(points, counts, terms) / points.weights.sum()
+
+
 def _ratio(above: np.ndarray | float, below: np.ndarray | float) -> np.ndarray:
+    """Divide, giving NaN where the divisor is zero."""
     return above / np.where(below > 0, below, np.nan)
 
 
-def _distance_tables(centres: np.ndarray, X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Runs of points with their squared distances from the centres, in bounded memory however many there are."""
-    step = max(1, TABLE_CELLS // len(centres))
+def _parts(X: np.ndarray, centre_count: int) -> Iterator[np.ndarray]:
+    """Yield runs of rows so short that their distances from the centres take bounded memory."""
+    step = max(1, TABLE_CELLS // centre_count)
     for start in range(0, len(X), step):
-        yield X[start : start + step], squared_distances(centres, X[start : start + step])
+        yield X[start : start + step]
 
 
-def _widest(centres: np.ndarray) -> float:
-    return max(squares.max() for _, squares in _distance_tables(centres, centres)) ** 0.5
+def _largest_distance(centres: np.ndarray) -> float:
+    """Return the largest distance between two centres."""
+    largest_squares = []
+    for part in _parts(centres, len(centres)):
+        largest_squares.append(squared_distances(centres, part).max())
+    return max(largest_squares) ** 0.5
 
 
-def _narrowest(centres: np.ndarray) -> float:
-    # The least distance in each column is that of a centre from itself.
-    return min(np.partition(squares, 1, axis=0)[1].min() for _, squares in _distance_tables(centres, centres)) ** 0.5
+def _least_distance(centres: np.ndarray) -> float:
+    """Return the least distance between two centres."""
+    least_squares = []
+    for part in _parts(centres, len(centres)):
+        squares = squared_distances(centres, part)
+        # The least distance in each column is that of a centre from itself.
+        second_least = np.partition(squares, 1, axis=0)[1]
+        least_squares.append(second_least.min())
+    return min(least_squares) ** 0.5

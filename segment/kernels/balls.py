@@ -5,11 +5,12 @@ import numpy as np
 from segment.kernels import kernel
 
 FEWEST_POINTS = 4  # A smaller ball is not split, and counts as noise.
-MOST_STEPS = 100
+MOST_STEPS = 100  # of 2-means, in halving one ball
 
 
 @kernel(fastmath=True)
 def _square(X: np.ndarray, row: int, centres: np.ndarray, k: int) -> float:
+    """Return the squared distance from a row of X to centre k."""
     square = 0.0
     for f in range(X.shape[1]):
         square += (X[row, f] - centres[k, f]) * (X[row, f] - centres[k, f])
@@ -18,6 +19,7 @@ def _square(X: np.ndarray, row: int, centres: np.ndarray, k: int) -> float:
 
 @kernel()
 def _means(X: np.ndarray, rows: np.ndarray, sides: np.ndarray, centres: np.ndarray) -> None:
+    """Set the two `centres` to the means of the given rows on side 0 and on side 1. An empty side gets zeros."""
     centres[:] = 0
     ones = 0
     for row in rows:
@@ -31,8 +33,10 @@ def _means(X: np.ndarray, rows: np.ndarray, sides: np.ndarray, centres: np.ndarr
 
 @kernel()
 def _farthest(X: np.ndarray, rows: np.ndarray, centres: np.ndarray, k: int) -> tuple[int, float, float]:
-    """The row farthest from centre k, its distance, and the rows' mean distance."""
-    farthest, radius, total = rows[0], 0.0, 0.0
+    """Return the row farthest from centre k, its distance, and the rows' mean distance."""
+    farthest = rows[0]
+    radius = 0.0
+    total = 0.0
     for row in rows:
         distance = np.sqrt(_square(X, row, centres, k))
         total += distance
@@ -69,10 +73,17 @@ def _halve(X: np.ndarray, rows: np.ndarray, outermost: int, sides: np.ndarray, c
 
 @kernel()
 def split_balls(X: np.ndarray, tolerance: float) -> np.ndarray:
-    """The ball of each point. The root is halved, then any ball whose radius exceeds its mean by over `tolerance`."""
-    order, balls, sides = np.arange(len(X)), np.empty(len(X), np.int64), np.empty(len(X), np.int64)
+    """Return the ball of each point, from 0.
+
+    The whole table is halved, and then any ball whose radius exceeds its points' mean distance from its centre by
+    more than `tolerance`.
+    """
+    order = np.arange(len(X))
+    balls = np.empty(len(X), np.int64)
+    sides = np.empty(len(X), np.int64)
     centres = np.empty((2, X.shape[1]), np.float64)
-    pending, count = [(0, len(X))], 0
+    pending = [(0, len(X))]
+    count = 0
     while pending:
         start, stop = pending.pop()
         rows = order[start:stop]
@@ -94,13 +105,16 @@ def split_balls(X: np.ndarray, tolerance: float) -> np.ndarray:
 
 @kernel()
 def extreme_gaps(centres: np.ndarray, radii: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Four gaps for each ball, given (features, balls) centres.
+    """Return four gaps for each ball, given (features, balls) centres. A gap is negative where two balls overlap.
 
     Within its cluster: the largest, and the least positive. To other clusters: the least, and the least positive.
+    A least gap is infinite where there is none.
     """
     count = len(radii)
-    largest_in, least_in = np.full(count, -np.inf), np.full(count, np.inf)
-    least_out, least_positive_out = np.full(count, np.inf), np.full(count, np.inf)
+    largest_in = np.full(count, -np.inf)
+    least_in = np.full(count, np.inf)
+    least_out = np.full(count, np.inf)
+    least_positive_out = np.full(count, np.inf)
     squares = np.empty(count, np.float64)
     for a in range(count):
         squares[:] = 0

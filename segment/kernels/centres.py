@@ -4,56 +4,73 @@ They work on blocks of points stored band by band, so that one instruction handl
 with zeros to a multiple of four, the number that one pass over a block keeps in registers.
 """
 
+import math
+
 import numpy as np
 
 from segment.kernels import kernel
 
-BLOCK = 512
+BLOCK = 512  # points
+PASS = 4  # features
+CACHE_LINE = 64  # bytes
+FLOAT_BYTES = 4
 # The rows of a block's work space: the least squared distance so far, its centre, and a sum in progress.
-BEST, WHICH, PARTIAL = range(3)
+BEST = 0
+WHICH = 1
+PARTIAL = 2
+WORK_ROWS = 3
 
 
 def padded(rows: np.ndarray) -> np.ndarray:
-    """A float32 copy whose last axis is a multiple of four long."""
+    """Return a float32 copy whose last axis is filled up with zeros to a multiple of four."""
     features = rows.shape[-1]
-    wide = np.zeros((*rows.shape[:-1], features + -features % 4), np.float32)
+    width = PASS * math.ceil(features / PASS)
+    wide = np.zeros((*rows.shape[:-1], width), np.float32)
     wide[..., :features] = rows
     return wide
 
 
 def blocked(points: np.ndarray) -> np.ndarray:
-    """(n, features) as (blocks, padded features, BLOCK). The last block is filled up with zeros."""
-    rows = np.pad(padded(points), ((0, -len(points) % BLOCK), (0, 0)))
-    blocks = _aligned(rows.size // BLOCK).reshape(-1, rows.shape[1], BLOCK)
-    blocks[:] = rows.reshape(-1, BLOCK, rows.shape[1]).transpose(0, 2, 1)
+    """Lay (n, features) points out as (blocks, padded features, BLOCK). The last block is filled up with zeros."""
+    missing = -len(points) % BLOCK
+    rows = np.pad(padded(points), ((0, missing), (0, 0)))
+    features = rows.shape[1]
+    blocks = _aligned(rows.size // BLOCK).reshape(-1, features, BLOCK)
+    blocks[:] = rows.reshape(-1, BLOCK, features).transpose(0, 2, 1)
     return blocks
 
 
 def folded(values: np.ndarray) -> np.ndarray:
-    """A value for each point as (blocks, BLOCK), filled up with zeros."""
-    return np.pad(values.astype(np.float32), (0, -len(values) % BLOCK)).reshape(-1, BLOCK)
+    """Lay a value for each point out as float32 (blocks, BLOCK), filled up with zeros."""
+    missing = -len(values) % BLOCK
+    filled = np.pad(values.astype(np.float32), (0, missing))
+    return filled.reshape(-1, BLOCK)
 
 
 @kernel()
 def _square(block: np.ndarray, f: int, i: int, c0: float, c1: float, c2: float, c3: float) -> float:
-    a, b, c, d = block[f, i] - c0, block[f + 1, i] - c1, block[f + 2, i] - c2, block[f + 3, i] - c3
+    """Return the squared distance of point i from a centre, in the four features from f."""
+    a = block[f, i] - c0
+    b = block[f + 1, i] - c1
+    c = block[f + 2, i] - c2
+    d = block[f + 3, i] - c3
     return a * a + b * b + c * c + d * d
 
 
 @kernel()
 def _aligned(rows: int) -> np.ndarray:
-    """(rows, BLOCK) zeros that start on a cache line: a vector that straddles two lines costs double."""
-    spare = np.zeros(rows * BLOCK + 16, np.float32)
-    start = (64 - np.int64(spare.ctypes.data) % 64) // 4
+    """Return (rows, BLOCK) zeros that start on a cache line: a vector that straddles two lines costs double."""
+    spare = np.zeros(rows * BLOCK + CACHE_LINE // FLOAT_BYTES, np.float32)
+    start = (CACHE_LINE - np.int64(spare.ctypes.data) % CACHE_LINE) // FLOAT_BYTES
     return spare[start : start + rows * BLOCK].reshape(rows, BLOCK)
 
 
 @kernel()
 def _offer(block: np.ndarray, centres: np.ndarray, work: np.ndarray) -> None:
-    """Wherever one of the centres is nearer than the best so far, record it. A NaN centre never is."""
-    last = centres.shape[1] - 4
+    """Record in `work` wherever one of the centres is nearer than the best so far. A NaN centre never is."""
+    last = centres.shape[1] - PASS
     for k in range(len(centres)):
-        for f in range(0, last, 4):
+        for f in range(0, last, PASS):
             c0, c1, c2, c3 = centres[k, f], centres[k, f + 1], centres[k, f + 2], centres[k, f + 3]
             for i in range(BLOCK):
                 work[PARTIAL, i] += _square(block, f, i, c0, c1, c2, c3)
@@ -68,6 +85,7 @@ def _offer(block: np.ndarray, centres: np.ndarray, work: np.ndarray) -> None:
 
 @kernel()
 def _nearest(block: np.ndarray, centres: np.ndarray, work: np.ndarray) -> None:
+    """Record in `work` each point's nearest centre and its squared distance."""
     for i in range(BLOCK):
         work[BEST, i] = np.inf
         work[WHICH, i] = 0
@@ -78,9 +96,12 @@ def _nearest(block: np.ndarray, centres: np.ndarray, work: np.ndarray) -> None:
 def label_nearest(
     features: np.ndarray, centres: np.ndarray, values: np.ndarray, out: np.ndarray, squares: np.ndarray
 ) -> None:
-    """Write the value of each pixel's nearest centre and, unless `squares` is empty, its squared distance."""
+    """Write the value of each pixel's nearest centre and, unless `squares` is empty, its squared distance.
+
+    `features` is float32 (features, n), `centres` is `padded`, and `values` has one for each centre.
+    """
     block = _aligned(centres.shape[1])
-    work = _aligned(3)
+    work = _aligned(WORK_ROWS)
     for start in range(0, len(out), BLOCK):
         first, size = np.uint64(start), np.uint64(min(BLOCK, len(out) - start))
         for f in range(len(features)):
@@ -96,6 +117,7 @@ def label_nearest(
 
 @kernel(fastmath=True)
 def _dot(values: np.ndarray, weights: np.ndarray) -> float:
+    """Return the weighted sum, added up in float32."""
     total = np.float32(0)
     for i in range(len(values)):
         total += values[i] * weights[i]
@@ -104,7 +126,7 @@ def _dot(values: np.ndarray, weights: np.ndarray) -> float:
 
 @kernel()
 def _draw(values: np.ndarray, weights: np.ndarray, target: float) -> tuple[int, float]:
-    """The position at which the running weighted sum passes `target`, and what is left of it there."""
+    """Return the position at which the running weighted sum passes `target`, and what is left of it there."""
     chosen = 0
     for i in range(len(values)):
         share = values[i] * weights[i]
@@ -118,11 +140,17 @@ def _draw(values: np.ndarray, weights: np.ndarray, target: float) -> tuple[int, 
 
 @kernel()
 def seed_centres(blocks: np.ndarray, weights: np.ndarray, population: np.ndarray, draws: np.ndarray) -> None:
-    """Replace every NaN centre by greedy k-means++, with one trial for each of its uniform `draws`."""
-    count, features = blocks.shape[0], blocks.shape[1]
+    """Replace every NaN centre of a `padded` population, (members, K, features), by greedy k-means++.
+
+    `draws` is (members, K, trials), uniform on [0, 1). Each draws a point by its weight times its squared distance
+    from the centres so far, and the trial that leaves the least sum of those is kept.
+    """
+    count = blocks.shape[0]
+    features = blocks.shape[1]
     squares = np.empty((count, BLOCK), np.float32)
-    totals, ones = np.empty(count, np.float32), np.ones(count, np.float32)
-    work = _aligned(3)
+    totals = np.empty(count, np.float32)
+    ones = np.ones(count, np.float32)
+    work = _aligned(WORK_ROWS)
     trial = np.empty((1, features), np.float32)
     for member in range(len(population)):
         centres = population[member]
@@ -130,6 +158,7 @@ def seed_centres(blocks: np.ndarray, weights: np.ndarray, population: np.ndarray
         for number in range(len(centres)):
             if not np.isnan(centres[number, 0]):
                 continue
+            # Bring each point's least squared distance up to date. `trial` holds the centre that was placed last.
             for b in range(count):
                 if started:
                     for i in range(BLOCK):
@@ -143,6 +172,7 @@ def seed_centres(blocks: np.ndarray, weights: np.ndarray, population: np.ndarray
             started = True
             least = np.inf
             for draw in draws[member, number]:
+                # Draw a block, and then a point within it.
                 home, rest = _draw(totals, ones, draw * _dot(totals, ones))
                 place, _ = _draw(squares[home], weights[home], rest)
                 for f in range(features):
@@ -171,10 +201,12 @@ def lloyd(
     Returns each set's sum of unsquared distances from the points to their means, which is infinite if a cluster is
     empty, and the last set's labels.
     """
-    count, features, k = blocks.shape[0], blocks.shape[1], population.shape[1]
+    count = blocks.shape[0]
+    features = blocks.shape[1]
+    k = population.shape[1]
     costs = np.empty(len(population), np.float64)
     labels = np.empty((count, BLOCK), np.float32)
-    work = _aligned(3)
+    work = _aligned(WORK_ROWS)
     for member in range(len(population)):
         centres = population[member]
         # Only points that change cluster touch the sums. All start in a spare cluster, k. The last column is weight.

@@ -5,7 +5,10 @@ import numpy as np
 from segment.kernels import kernel
 
 GROUP = 4  # bands mixed in one pass
-ZERO, ONE = np.float32(0), np.float32(1)
+RUN = 1024  # points compressed at a time, so that their factors stay in the cache
+# A plain 0 or 1 would turn the sums into float64.
+ZERO = np.float32(0)
+ONE = np.float32(1)
 ABSENT = np.float32(1e15)  # The first feature of an invalid pixel: so far from all data that its weight is 0.
 
 
@@ -52,12 +55,14 @@ def project(
 def smooth(z: np.ndarray, range_squared: float, out: np.ndarray) -> None:
     """Average each inner pixel of `z` with its eight neighbours, weighted by 1 / (1 + distance² / range²)².
 
-    A pair of pixels shares one weight, so each row works out its weights to the east, south, south-east and
-    south-west, and takes the other four from its neighbours.
+    `out` is (features, rows, columns), and `z` is one pixel larger on every side. A pair of pixels shares one weight,
+    so each row works out its weights to the east, south, south-east and south-west, and takes the other four from
+    its neighbours.
     """
     features, height, width = out.shape
     weights = np.zeros((2, 4, width + 1), np.float32)
-    scale, inverse = np.empty(width, np.float32), np.float32(1 / range_squared)
+    scale = np.empty(width, np.float32)
+    inverse = np.float32(1 / range_squared)
     for row in range(height + 1):
         own, above = weights[row % 2], weights[1 - row % 2]
         for f in range(features):
@@ -89,8 +94,12 @@ def smooth(z: np.ndarray, range_squared: float, out: np.ndarray) -> None:
 
 @kernel()
 def compress(x: np.ndarray, knee: float) -> None:
-    """Pull far points of (features, n) inwards by (1 + |x|² / knee²)^-1/4, and put invalid ones at the origin."""
-    factors, inverse = np.empty(1024, np.float32), np.float32(1 / (knee * knee) if knee else 0)
+    """Pull far points of (features, n) inwards by (1 + |x|² / knee²)^-1/4, and put invalid ones at the origin.
+
+    It works in place. A knee of zero leaves the valid points as they are.
+    """
+    factors = np.empty(RUN, np.float32)
+    inverse = np.float32(1 / (knee * knee) if knee else 0)
     for start in range(0, x.shape[1], len(factors)):
         count = min(len(factors), x.shape[1] - start)
         for f in range(len(x)):

@@ -6,12 +6,14 @@ from segment.kernels import kernel
 
 # The states of a pixel. A state from 1 to 255 is a settled class, and 0 is nodata.
 UNKNOWN = 256  # It depends on what lies beyond the window.
-SMALL = 257
-QUEUED = 258
+SMALL = 257  # It is in a small patch, and not yet reached.
+QUEUED = 258  # It is in the next ring to be settled.
+LABEL_VALUES = 256
 
 
 @kernel(inline=True)
 def _root(parents: np.ndarray, run: int) -> int:
+    """Return the first run of a run's patch, and shorten the path to it."""
     while parents[run] != run:
         parents[run] = parents[parents[run]]
         run = parents[run]
@@ -20,7 +22,10 @@ def _root(parents: np.ndarray, run: int) -> int:
 
 @kernel()
 def find_patches(labels: np.ndarray, width: int, starts: np.ndarray, parents: np.ndarray) -> None:
-    """Give each run of flat `labels` the first run of its patch. Run i spans `starts[i]` to `starts[i + 1]`."""
+    """Write to `parents` the first run of each run's patch, by joining it to the equal runs in the row above.
+
+    `labels` is an image flattened from rows of `width`. Run i spans `starts[i]` to `starts[i + 1]`, within one row.
+    """
     above = 0
     for run in range(len(parents)):
         parents[run] = run
@@ -42,8 +47,12 @@ def find_patches(labels: np.ndarray, width: int, starts: np.ndarray, parents: np
 
 @kernel(inline=True)
 def _vote(states: np.ndarray, at: int, width: int) -> int:
-    """The settled class beside a pixel that most of its eight neighbours have. Ties go to the lower class."""
-    best, most = 0, 0
+    """Return the settled class beside a pixel that most of its eight neighbours have. Ties go to the lower class.
+
+    The result is UNKNOWN if any neighbour is.
+    """
+    best = 0
+    most = 0
     for side in (-width, -1, 1, width):
         value = states[at + side]
         if 0 < value <= UNKNOWN and value != best:
@@ -59,8 +68,14 @@ def _vote(states: np.ndarray, at: int, width: int) -> int:
 
 @kernel()
 def dissolve(labels: np.ndarray, states: np.ndarray, width: int, small: np.ndarray) -> None:
-    """Settle the `small` places of flat `states`, which has a border of nodata, ring by ring from their outside."""
-    queue, votes, end = np.empty_like(small), np.empty(len(small), np.uint16), 0
+    """Settle the pixels of small patches in place, ring by ring from their outside.
+
+    `labels` and `states` are flattened from rows of `width`, with a border of nodata. `small` lists the SMALL places.
+    A whole ring votes before any of it is settled, so that the order of the pixels does not matter.
+    """
+    queue = np.empty_like(small)
+    votes = np.empty(len(small), np.uint16)
+    end = 0
     for at in small:
         if (
             0 < states[at - width] <= UNKNOWN
@@ -68,7 +83,8 @@ def dissolve(labels: np.ndarray, states: np.ndarray, width: int, small: np.ndarr
             or 0 < states[at + 1] <= UNKNOWN
             or 0 < states[at + width] <= UNKNOWN
         ):
-            states[at], queue[end] = QUEUED, at
+            states[at] = QUEUED
+            queue[end] = at
             end += 1
     start = 0
     while start < end:
@@ -79,16 +95,20 @@ def dissolve(labels: np.ndarray, states: np.ndarray, width: int, small: np.ndarr
             states[queue[slot]] = votes[slot]
             end = _queue_neighbours(states, queue[slot], width, queue, end)
         start = stop
-    counts = np.zeros(256, np.int64)
+    counts = np.zeros(LABEL_VALUES, np.int64)
     for at in small:  # What is left are islands in nodata without a large patch. Each takes its commonest class.
         if states[at] == SMALL:
-            states[at], queue[0], slot, end, best = QUEUED, at, 0, 1, 0
+            states[at] = QUEUED
+            queue[0] = at
+            slot = 0
+            end = 1
             counts[:] = 0
             while slot < end:
                 counts[labels[queue[slot]]] += 1
                 end = _queue_neighbours(states, queue[slot], width, queue, end)
                 slot += 1
-            for value in range(256):
+            best = 0
+            for value in range(LABEL_VALUES):
                 best = value if counts[value] > counts[best] else best
             for slot in range(end):
                 states[queue[slot]] = best
@@ -96,8 +116,10 @@ def dissolve(labels: np.ndarray, states: np.ndarray, width: int, small: np.ndarr
 
 @kernel(inline=True)
 def _queue_neighbours(states: np.ndarray, at: int, width: int, queue: np.ndarray, end: int) -> int:
+    """Queue the SMALL pixels beside a pixel, and return the queue's new end."""
     for side in (-width, -1, 1, width):
         if states[at + side] == SMALL:
-            states[at + side], queue[end] = QUEUED, at + side
+            states[at + side] = QUEUED
+            queue[end] = at + side
             end += 1
     return end

@@ -7,11 +7,15 @@ from segment.kernels import kernel
 
 @kernel()
 def count_rows(labels: np.ndarray, counts: np.ndarray) -> None:
-    """Fill `counts`, (rows, classes + 1), from (rows, columns) labels. Pixel areas can differ from row to row."""
+    """Count each class in each row of (rows, columns) labels, into `counts`, (rows, classes + 1).
+
+    Column 0, for nodata, is left as it is. Rows are kept apart because pixel areas can differ between them.
+    """
     for row in range(labels.shape[0]):
         line = labels[row]
         for value in range(1, counts.shape[1]):  # A pass for each class vectorises, which one histogram does not.
-            wanted, total = np.uint8(value), np.int32(0)
+            wanted = np.uint8(value)
+            total = np.int32(0)
             for column in range(len(line)):
                 total = np.int32(total + np.int32(line[column] == wanted))
             counts[row, value] = total
@@ -28,9 +32,11 @@ def add_moments(
     for row in rows:
         line = labels[row]
         for band in range(len(values)):
-            source, shift = values[band, top + row, left:], origin[band]
+            source = values[band, top + row, left:]
+            shift = origin[band]
             for column in range(len(line)):
-                own, value = line[column], np.float64(source[column]) - shift
+                own = line[column]
+                value = np.float64(source[column]) - shift
                 sums[own, band, 0] += 1
                 sums[own, band, 1] += value
                 sums[own, band, 2] += value * value

@@ -8,15 +8,17 @@ import numpy as np
 
 from segment.kernels import kernel
 
-LEAF = 32
+LEAF = 32  # points
 # The rows of a search's work space: a stack of nodes and their squared distances, and those of a leaf's points.
-NODES, GAPS, SQUARES = range(3)
+NODES = 0
+GAPS = 1
+SQUARES = 2
 WORK = (3, max(LEAF, 64))  # No tree is 64 levels deep.
 
 
 @kernel()
 def fill(points: np.ndarray, slots: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The boxes and leaves of a tree of `count` leaves that holds `points[slots]`, each in its own slot."""
+    """Return the boxes and leaves of a tree of `count` leaves that holds `points[slots]`, each in its own slot."""
     features = points.shape[1]
     boxes = np.empty((2 * count, features, 2), np.float64)
     leaves = np.empty((count, features, LEAF), np.float64)
@@ -40,6 +42,7 @@ def fill(points: np.ndarray, slots: np.ndarray, count: int) -> tuple[np.ndarray,
 
 @kernel()
 def _gap(boxes: np.ndarray, node: int, f: int, value: float) -> float:
+    """Return the squared distance from a value to a node's box, along feature f."""
     gap = max(boxes[np.uint64(node), f, 0] - value, value - boxes[np.uint64(node), f, 1], 0.0)
     return gap * gap
 
@@ -47,7 +50,8 @@ def _gap(boxes: np.ndarray, node: int, f: int, value: float) -> float:
 @kernel()
 def _start(work: np.ndarray) -> int:
     """Put the root on the stack, and return the stack's height."""
-    work[NODES, 0], work[GAPS, 0] = 1, 0
+    work[NODES, 0] = 1
+    work[GAPS, 0] = 0
     return 1
 
 
@@ -91,9 +95,13 @@ def _next_leaf(
 def _search(
     boxes: np.ndarray, leaves: np.ndarray, query: np.ndarray, reach: float, work: np.ndarray
 ) -> tuple[float, float, int]:
-    """The two least distances and the nearest point's slot. `reach` stands in for a distance that is not below it."""
+    """Return a query's two least distances and the nearest point's slot.
+
+    `reach` stands in for a distance that is not below it, so a small reach ends the search early.
+    """
     first = second = reach * reach
-    slot, height = 0, _start(work)
+    slot = 0
+    height = _start(work)
     while height:
         leaf, height = _next_leaf(boxes, leaves, query, second, work, height)
         for i in range(LEAF if leaf >= 0 else 0):
@@ -105,8 +113,9 @@ def _search(
 
 @kernel()
 def two_nearest(boxes: np.ndarray, leaves: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's distances to its two nearest points, (n, 2), and the slot of the nearest."""
-    distances, slots = np.empty((len(queries), 2), np.float64), np.empty(len(queries), np.int64)
+    """Return each query's distances to its two nearest points, (n, 2), and the slot of the nearest."""
+    distances = np.empty((len(queries), 2), np.float64)
+    slots = np.empty(len(queries), np.int64)
     work = np.empty(WORK, np.float64)
     for p in range(len(queries)):
         distances[p, 0], distances[p, 1], slots[p] = _search(boxes, leaves, queries[p], np.inf, work)
@@ -126,9 +135,13 @@ def _reflect(points: np.ndarray, p: int, centres: np.ndarray, k: int, query: np.
 
 @kernel()
 def symmetry_ratios(boxes: np.ndarray, leaves: np.ndarray, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """For each point x and its centre c, the least |(x - c) + (y - c)| / (|x - c| + |y - c|) over the tree's y."""
+    """Return the least |(x - c) + (y - c)| / (|x - c| + |y - c|) over the tree's points y, for each point x.
+
+    `centres` has a row c for each point. The ratio is 1 for a point on its centre.
+    """
     ratios = np.empty(len(points), np.float64)
-    work, query = np.empty(WORK, np.float64), np.empty(points.shape[1], np.float64)
+    work = np.empty(WORK, np.float64)
+    query = np.empty(points.shape[1], np.float64)
     for p in range(len(points)):
         arm = _reflect(points, p, centres, p, query)
         ratio, reach = 1.0, np.inf if arm > 0 else 0.0
@@ -151,13 +164,15 @@ def symmetry_ratios(boxes: np.ndarray, leaves: np.ndarray, points: np.ndarray, c
 def most_symmetric(
     boxes: np.ndarray, leaves: np.ndarray, points: np.ndarray, centres: np.ndarray, groups: np.ndarray, skip: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each point, its best centres outside the group `skip[p]`, and the distances to them.
+    """Return each point's best centres outside the group `skip[p]`, and the distances to them.
 
     The centres are (2, n): the nearest, and the one with the least point-symmetry distance. The distances are (3, n):
     Euclidean to the former, point-symmetry to the latter, and the latter's mean distance from reflection to neighbours.
     """
-    chosen, distances = np.zeros((2, len(points)), np.int64), np.empty((3, len(points)), np.float64)
-    work, query = np.empty(WORK, np.float64), np.empty(points.shape[1], np.float64)
+    chosen = np.zeros((2, len(points)), np.int64)
+    distances = np.empty((3, len(points)), np.float64)
+    work = np.empty(WORK, np.float64)
+    query = np.empty(points.shape[1], np.float64)
     arms = np.empty(len(centres), np.float64)
     for p in range(len(points)):
         nearest = 0

@@ -19,3 +19,12 @@ def squared_distances(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         differences = row_values[:, None] - column_values
         squares += np.square(differences, out=differences)
     return squares
+
+
+def closeness(distances: np.ndarray) -> np.ndarray:
+    """Return the least of each column of (centres, n) distances over each of them: 1 for the nearest centre.
+
+    A point on a centre gets 1 there and 0 elsewhere, where the inverse of the distance would be infinite.
+    """
+    least = distances.min(axis=0)
+    return np.divide(least, distances, out=np.ones_like(distances), where=distances > 0)

@@ -3,9 +3,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from segment.cluster.density import MEASURES, Grid
-from segment.cluster.fuzzy import Fuzzy, Plane
-from segment.cluster.merging import Field
+from segment.cluster.fuzzy import Fuzzy
+from segment.cluster.fuzzy.density import MEASURES, DensityGrid
+from segment.cluster.fuzzy.merging import Field
+from segment.cluster.fuzzy.plane import Plane
 from segment.errors import InputError
 from segment.indices import Points
 from tests import plain
@@ -13,23 +14,25 @@ from tests import plain
 MODES = np.array([[0.0, 0.0], [5.0, 0.0], [0.0, 12.0]])
 X = np.repeat(MODES, [900, 600, 300], axis=0) + np.random.default_rng(0).normal(size=(1800, 2))
 BOUNDS = np.array([X.min(axis=0), X.max(axis=0)])
-GRID = Grid.over(X, BOUNDS, 0.5, 2.0, "fuzziness")
+GRID = DensityGrid.over(X, BOUNDS, 0.5, 2.0, "fuzziness")
 
 
 def ridge(*heights):
-    return Grid(np.zeros(2), 1.0, 1, np.array([heights], float), 1)
+    return DensityGrid(origin=np.zeros(2), spacing=1.0, reach=1, density=np.array([heights], float), point_count=1)
 
 
 @pytest.mark.parametrize("measure", MEASURES)
 def test_the_measure_at_every_node_is_the_plain_mean(measure):
-    grid = Grid.over(X, BOUNDS, 0.9, 2.0, measure)
-    expected = [plain.fuzziness(X, BOUNDS[0] + 0.9 * np.array(node), 2.0, measure) for node in np.ndindex(grid.z.shape)]
-    assert grid.z.ravel() == pytest.approx(expected)
+    grid = DensityGrid.over(X, BOUNDS, 0.9, 2.0, measure)
+    expected = [
+        plain.fuzziness(X, BOUNDS[0] + 0.9 * np.array(node), 2.0, measure) for node in np.ndindex(grid.density.shape)
+    ]
+    assert grid.density.ravel() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("measure", MEASURES)
 def test_the_seeds_are_the_modes_by_falling_density(measure):
-    grid = Grid.over(X, BOUNDS, 0.5, 2.0, measure)
+    grid = DensityGrid.over(X, BOUNDS, 0.5, 2.0, measure)
     assert grid.origin + grid.spacing * grid.seeds(2) == pytest.approx(MODES, abs=0.5)
 
 
@@ -46,7 +49,7 @@ def test_regions_meet_in_the_valley_and_stop_before_empty_ground():
 
 def test_too_fine_a_grid_is_refused():
     with pytest.raises(InputError, match="limit is 4,000,000"):
-        Grid.over(X, BOUNDS, 1e-3, 2.0, "fuzziness")
+        DensityGrid.over(X, BOUNDS, 1e-3, 2.0, "fuzziness")
 
 
 def test_memberships_weigh_distance_and_density():
@@ -68,7 +71,7 @@ def test_a_node_as_dense_as_a_centre_takes_its_neighbours_density():
 def test_psi_is_one_less_the_pairwise_overlap(weighted):
     field = Field(GRID, weighted)
     memberships = field.memberships(field.nodes[::150], field.nodes)
-    weights = GRID.z[GRID.z > 0] if weighted else None
+    weights = GRID.density[GRID.density > 0] if weighted else None
     overlap = sum(np.average(np.minimum(a, b), weights=weights) for a, b in combinations(memberships, 2))
     assert field.psi(memberships) == pytest.approx(1 - 2 * overlap / (len(memberships) - 1))
 
@@ -76,7 +79,7 @@ def test_psi_is_one_less_the_pairwise_overlap(weighted):
 def test_updating_raises_psi_and_merging_joins_the_overlapping_pair():
     field = Field(GRID, weighted=True)
     seeds = GRID.seeds(2) + np.array([2, 2])
-    three, two, one = field.stages(seeds)
+    three, two, one = field.merge_levels(seeds)
     assert three.psi > field.psi(field.memberships(seeds, field.nodes))
     assert GRID.origin + GRID.spacing * three.centres == pytest.approx(MODES, abs=0.75)
     assert GRID.origin + GRID.spacing * two.centres == pytest.approx(np.array([[2, 0], [0, 12]]), abs=1)
@@ -84,7 +87,7 @@ def test_updating_raises_psi_and_merging_joins_the_overlapping_pair():
 
 
 def test_the_radius_shrinks_until_there_are_enough_seeds():
-    coarse, fine = (Fuzzy().reaching(Points(X), k) for k in (2, 6))
+    coarse, fine = (Fuzzy().hierarchy_reaching(Points(X), k) for k in (2, 6))
     assert len(coarse.seeds) < 6 <= len(fine.seeds)
     assert fine.field.grid.spacing < coarse.field.grid.spacing
 
@@ -92,4 +95,4 @@ def test_the_radius_shrinks_until_there_are_enough_seeds():
 def test_more_features_are_cut_to_the_plane_that_holds_most_of_their_spread():
     tilted = X @ np.random.default_rng(1).normal(size=(2, 5)) + 7
     plane = Plane.through(Points(tilted))
-    assert plane.lifted(plane.onto(tilted)) == pytest.approx(tilted)
+    assert plane.lift(plane.project(tilted)) == pytest.approx(tilted)

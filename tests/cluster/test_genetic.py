@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from segment import indices
 from segment.base.methods import INDICES
-from segment.cluster import gak, gaps, genetic, partitions
+from segment.cluster import gak, gaps, genetic, mutations, partitions
 from segment.indices import Points, best_key, score
 from tests import plain
 
@@ -25,10 +25,12 @@ def test_evolution_improves_on_its_start_and_never_loses_its_best(plan):
     def evaluate(population):
         costs = 1 + np.abs(population).sum(axis=(1, 2))
         bests.append(costs.min())
-        return population, costs
+        return genetic.Evaluated(population, costs)
 
     starts = rng.normal(size=(20, 4, 2))
-    population, costs = genetic.evolve(starts, evaluate, gaps.laplace(Points(starts[:, 0]), 0.1), plan, rng)
+    population, costs = genetic.evolve(
+        starts, evaluate, mutations.laplace_mutation(Points(starts[:, 0]), 0.1), plan, rng
+    )
     assert costs[0] == min(bests) < 0.9 * bests[0]
     assert costs == pytest.approx(np.sort(evaluate(population)[1]))
 
@@ -38,10 +40,10 @@ def test_a_plateau_ends_the_search():
 
     def evaluate(population):
         calls.append(len(population))
-        return population, np.ones(len(population))
+        return genetic.Evaluated(population, np.ones(len(population)))
 
     plan = genetic.Plan(children=4, generations=50, crossover=1, mutation=1, patience=3)
-    genetic.evolve(np.ones((6, 2, 2)), evaluate, gak.scale_genes, plan, np.random.default_rng(0))
+    genetic.evolve(np.ones((6, 2, 2)), evaluate, mutations.scale_genes, plan, np.random.default_rng(0))
     assert calls == [6, 4, 4, 4]
 
 
@@ -59,14 +61,14 @@ def test_adaptive_rates_spare_the_fittest():
 
 def test_the_published_mutation_scales_with_the_gene():
     genes = np.tile([0.0, 10.0], (1, 20_000, 1))
-    mutated = gak.scale_genes(genes, np.array([0.25]), np.random.default_rng(0))
+    mutated = mutations.scale_genes(genes, np.array([0.25]), np.random.default_rng(0))
     assert (mutated != genes).mean() == pytest.approx(0.25, abs=0.01)
     assert mutated[0].min(axis=0) == pytest.approx([-2, -10], abs=0.05)
     assert mutated[0].max(axis=0) == pytest.approx([2, 30], abs=0.05)
 
 
 def test_laplace_steps_follow_each_features_spread():
-    mutate = gaps.laplace(Points(np.array([[-1, -100], [1, 100]])), 0.1)
+    mutate = mutations.laplace_mutation(Points(np.array([[-1, -100], [1, 100]])), 0.1)
     steps = mutate(np.zeros((1, 20_000, 2)), np.ones(1), np.random.default_rng(0))[0]
     assert np.abs(steps).mean(axis=0) == pytest.approx([0.1, 10], rel=0.03)
 

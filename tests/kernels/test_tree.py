@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from segment.kernels.tree import LEAF, two_nearest
-from segment.points.kdtree import Tree
+from segment.points.kdtree import KDTree
 from tests import plain
 
 
@@ -13,18 +13,18 @@ from tests import plain
 def test_the_two_nearest_match_a_full_comparison(seed, n, features, every):
     rng = np.random.default_rng(seed)
     X, queries = rng.normal(size=(n, features)), rng.normal(0, 2, (50, features))
-    tree = Tree(X)
-    distances, slots = two_nearest(*tree.holding(tree.slots[::every].copy()), tree.turn(queries))
+    tree = KDTree(X)
+    distances, slots = two_nearest(*tree.nodes_for(tree.slots[::every].copy()), tree.rotate(queries))
     expected = plain.distances(queries, X[::every])
     assert distances == pytest.approx(np.sort(expected, axis=1)[:, :2])
-    assert (tree.order[slots] == every * expected.argmin(axis=1)).all()
+    assert (tree.rows[slots] == every * expected.argmin(axis=1)).all()
 
 
 def test_a_missing_neighbour_is_infinitely_far():
-    tree = Tree(np.array([[1.0, 1.0]]))
-    assert two_nearest(*tree.arrays, tree.turn(np.array([[4.0, 5.0]])))[0].tolist() == [[5, np.inf]]
+    tree = KDTree(np.array([[1.0, 1.0]]))
+    assert two_nearest(*tree.nodes, tree.rotate(np.array([[4.0, 5.0]])))[0].tolist() == [[5, np.inf]]
 
 
 def test_the_largest_gap_is_that_of_the_loneliest_point():
     X, _ = plain.blobs(0)
-    assert Tree(X).largest_gap() == pytest.approx(np.sort(plain.distances(X, X), axis=1)[:, 1].max())
+    assert KDTree(X).largest_gap() == pytest.approx(np.sort(plain.distances(X, X), axis=1)[:, 1].max())
