@@ -4,6 +4,7 @@ The defaults here are those of the records in `base.options`, which is their one
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
 
 from segment.base.accepted import (
     Bands,
@@ -37,6 +38,8 @@ def run(
     keep_clouds: bool = ReadOptions.keep_clouds,
     resolution: Resolution | None = ReadOptions.resolution,
     stack: bool | None = ReadOptions.stack,
+    band_names: str | Sequence[str] = ReadOptions.band_names,
+    sensor: str | None = ReadOptions.sensor,
     index: IndexName = FitOptions.index,
     algorithm: AlgorithmName = FitOptions.algorithm,
     k: KRange = FitOptions.k,
@@ -75,6 +78,10 @@ def run(
         The pixel size in the units of the CRS. By default, that of the finest band.
     stack : bool
         Whether several files are the bands of one scene. By default this is worked out.
+    band_names : str or list of str
+        What each band is, in order, for a scene that does not say, such as "blue,green,red,nir" or "B02,B03,B04".
+    sensor : str
+        The sensor, for a scene that does not say, such as "sentinel-2" or "landsat-8".
     index : {"sym", "ps", "i", "fvq", "xb", "hcvi"}
         The validity index that chooses K.
     algorithm : {"gak", "gaps", "fuzzy", "average", "auto"}
@@ -142,6 +149,8 @@ def apply(
     keep_clouds: bool | None = None,
     resolution: Resolution | None = None,
     stack: bool | None = ReadOptions.stack,
+    band_names: str | Sequence[str] = ReadOptions.band_names,
+    sensor: str | None = ReadOptions.sensor,
     sieve: int = FinishOptions.sieve,
     confidence: bool = FinishOptions.confidence,
     polygons: bool = FinishOptions.polygons,
@@ -166,7 +175,7 @@ def apply(
         Use this K of the model's sweep, with its own unedited legend.
     nodata, keep_clouds, resolution
         As for `run`, but by default those of the fit. `resolution="native"` is that of the finest band.
-    mask, stack
+    mask, stack, band_names, sensor
         As for `run`. The fit's mask is not repeated.
     sieve, confidence, polygons, cog, co, labels_only
         What to make of the labels, as for `run`.
@@ -210,6 +219,8 @@ def run_batch(
     keep_clouds: bool | None = None,
     resolution: Resolution | None = None,
     stack: bool | None = ReadOptions.stack,
+    band_names: str | Sequence[str] = ReadOptions.band_names,
+    sensor: str | None = ReadOptions.sensor,
     index: IndexName = FitOptions.index,
     algorithm: AlgorithmName = FitOptions.algorithm,
     k: KRange | None = None,
@@ -243,7 +254,7 @@ def run_batch(
         Run on a Dask cluster. With "local", call this under ``if __name__ == "__main__":``.
     on_tile : function of Result
         Called for each tile in turn, whether it is done, skipped or failed.
-    bands, nodata, mask, keep_clouds, resolution, stack
+    bands, nodata, mask, keep_clouds, resolution, stack, band_names, sensor
         What counts as data, as for `run` or, with a model, as for `apply`.
     index, algorithm, k, sample, seed, paper, without
         How to fit, as for `run`. With a model only `k` may be given, as for `apply`.
@@ -280,6 +291,8 @@ def assess(
     reference: PathLike,
     *,
     field: str | None = None,
+    match: Literal["name", "overlap"] | None = None,
+    nodata: Nodata | None = None,
     threads: int | None = RunOptions.threads,
 ) -> Assessment:
     """Measure the accuracy of a map against a reference.
@@ -292,6 +305,10 @@ def assess(
         A raster, polygons or points, in any CRS.
     field : str
         The column that holds the class of each polygon or point. By default it is worked out.
+    match : {"name", "overlap"}
+        How the map's classes are matched to the reference's. By default, a class that you named is matched by name.
+    nodata : float or "none"
+        The value of a reference raster that is unlabelled, instead of its own.
     threads : int
         How many threads to use. By default, one for each core.
 
@@ -313,9 +330,13 @@ def assess(
     """
     from segment.compare import accuracy
 
-    cores = parse_options({"threads": threads}).run.cores
+    options = parse_options({"nodata": nodata, "threads": threads})
+    if match not in (None, "name", "overlap"):
+        raise refusal("match", match, "is not known", "Pick from name, overlap")
     if field is not None and not isinstance(field, str):
         raise refusal("field", field, "is not a name", "Give the name of a column")
     drawn = map_to_assess(labels) if isinstance(labels, Result) else parse_path("labels", labels)
-    with thread_map(cores) as map:
-        return accuracy.assess(drawn, parse_path("reference", reference), field, map)
+    with thread_map(options.run.cores) as map:
+        return accuracy.assess(
+            drawn, parse_path("reference", reference), field, map, match=match, nodata=options.read.nodata
+        )

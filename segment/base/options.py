@@ -32,6 +32,8 @@ class ReadOptions:
     keep_clouds: bool = False
     resolution: float | None = None
     stack: bool | None = None
+    band_names: tuple[str, ...] = ()
+    sensor: str | None = None
 
 
 @dataclass(frozen=True)

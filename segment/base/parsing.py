@@ -100,6 +100,12 @@ def _words(name: str, value: object) -> tuple[str, ...]:
     return tuple(word for word in words if word)
 
 
+def _name(name: str, value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise refusal(name, value, "is not a name", "Give it as text")
+    return value.strip()
+
+
 def _k_range(name: str, value: object) -> tuple[int, int]:
     ends: list[object]
     if isinstance(value, range):
@@ -191,6 +197,8 @@ _PARSERS: dict[str, Callable[[str, object], Any]] = {
     "keep_clouds": _switch,
     "resolution": _resolution,
     "stack": _switch,
+    "band_names": _words,
+    "sensor": _name,
     "index": partial(_choice, get_args(IndexName)),
     "algorithm": partial(_choice, get_args(AlgorithmName)),
     "k": _k_range,

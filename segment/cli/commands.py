@@ -35,6 +35,8 @@ def fit(
     keep_clouds: flags.KeepClouds = None,
     resolution: flags.Resolution = None,
     stack: flags.Stack = None,
+    band_names: flags.BandNames = None,
+    sensor: flags.Sensor = None,
     per_scene: flags.PerScene = None,
     sieve: flags.Sieve = None,
     confidence: flags.Confidence = None,
@@ -65,6 +67,8 @@ def apply(
     keep_clouds: flags.KeepClouds = None,
     resolution: flags.Resolution = None,
     stack: flags.Stack = None,
+    band_names: flags.BandNames = None,
+    sensor: flags.Sensor = None,
     sieve: flags.Sieve = None,
     confidence: flags.Confidence = None,
     polygons: flags.Polygons = None,
@@ -167,14 +171,17 @@ def assess(
     labels: flags.Labels,
     reference: flags.Reference,
     field: flags.Field = None,
+    match: flags.Match = None,
+    nodata: flags.Unlabelled = None,
     threads: flags.Threads = None,
     json: flags.Json = False,
 ) -> int:
     """Measure the accuracy of a map against a reference."""
     from segment import api
 
+    keywords: dict[str, Any] = {"field": field, "match": match, "nodata": nodata, "threads": threads}
     terminal = Terminal(quiet=False, as_json=json)
     with terminal.showing_failure():
-        assessment = api.assess(labels, reference, field=field, threads=threads)
+        assessment = api.assess(labels, reference, **keywords)
     terminal.show_assessment(assessment)
     return DONE

@@ -58,6 +58,11 @@ Resolution = Annotated[
     Text, Option("--resolution", metavar="R|native", help="Pixel size in CRS units. [default: the finest band's]")
 ]
 Stack = Annotated[Switch, Option("--stack/--no-stack", help="Treat the files as bands of one scene, or as tiles.")]
+BandNames = Annotated[
+    Texts,
+    Option("--band-names", metavar="LIST", help="What each band is, if the file does not say: blue,green,red,nir."),
+]
+Sensor = Annotated[Text, Option("--sensor", metavar="NAME", help="The sensor, if the files do not say: sentinel-2.")]
 
 # Finishing
 Sieve = Annotated[Text, Option("--sieve", metavar="N", help="Dissolve patches of fewer than N pixels.")]
@@ -80,4 +85,8 @@ Version = Annotated[bool, Option("--version", callback=_show_version, is_eager=T
 Merge = Annotated[Texts, Option("--merge", metavar="2,5", help="Classes to join; repeatable.")]
 Name = Annotated[Texts, Option("--name", metavar="1=Water", help="A class's name; repeatable.")]
 Color = Annotated[Texts, Option("--color", metavar="1=#1f78b4", help="A class's colour; repeatable.")]
+Match = Annotated[
+    Text, Option("--match", metavar="name|overlap", help="How to match classes. [default: by name where they have one]")
+]
+Unlabelled = Annotated[Text, Option("--nodata", metavar="VALUE|none", help="What in a reference raster is unlabelled.")]
 Field = Annotated[Text, Option("--field", metavar="NAME", help="The column that holds the reference class.")]

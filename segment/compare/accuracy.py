@@ -41,7 +41,15 @@ class MapInMemory:
         return self.labels[window.within(self.grid.window)].astype(np.float32)
 
 
-def assess(drawn: str | MapInMemory, reference: str, field: str | None, map: Map) -> Assessment:
+def assess(
+    drawn: str | MapInMemory,
+    reference: str,
+    field: str | None,
+    map: Map,
+    *,
+    match: str | None = None,
+    nodata: float | str | None = None,
+) -> Assessment:
     """Compare a map, or the label raster at a path, with a reference in any CRS.
 
     `field` names the column of classes in a vector reference.
