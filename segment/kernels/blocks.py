@@ -4,7 +4,7 @@ import numpy as np
 
 from segment.kernels import kernel
 
-FEATURES = 6  # One pass keeps this many in registers. Fewer are padded with zeros, and more take a pass each.
+_PASS_FEATURES = 6  # One pass keeps this many in registers. Fewer are padded, and more take a pass each.
 _LANES = 16  # Loops over a multiple of this many points leave no slow remainder.
 
 
@@ -28,7 +28,7 @@ def block_asymmetries(X: np.ndarray, labels: np.ndarray, centres: np.ndarray, bo
     members = np.empty(len(X), np.int64)
     for b in range(len(bounds) - 1):
         size = bounds[b + 1] - bounds[b] + _LANES
-        own = np.zeros((max(features, FEATURES), size), np.float32)
+        own = np.zeros((max(features, _PASS_FEATURES), size), np.float32)
         nearest = np.empty((2, size), np.float32)
         squares = np.empty(size, np.float32)
         for k in range(len(centres)):
@@ -42,7 +42,7 @@ def block_asymmetries(X: np.ndarray, labels: np.ndarray, centres: np.ndarray, bo
                     own[f, i] = X[members[i], f] - centres[k, f]  # Seen from the centre, a reflection is a negation.
             for i in range(padded_count):
                 nearest[0, i] = nearest[1, i] = np.inf
-            if features <= FEATURES:
+            if features <= _PASS_FEATURES:
                 for j in range(count):
                     y0, y1, y2, y3, y4, y5 = own[0, j], own[1, j], own[2, j], own[3, j], own[4, j], own[5, j]
                     for i in range(padded_count):
