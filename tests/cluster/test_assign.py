@@ -1,3 +1,7 @@
+"""Labelling by each kind of rule."""
+
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,65 +11,81 @@ from segment.model.rule import Rule
 from tests import plain
 
 pytestmark = pytest.mark.filterwarnings("error")
+
 SAMPLE, CLASSES = plain.blobs(0, n=1900, features=5, k=5)
+REFERENCE = SAMPLE[:400]
 PIXELS = SAMPLE[400:].astype(np.float32)
 CENTRES = plain.means(SAMPLE, CLASSES)
+VALUES = np.array([1, 2, 3, 4, 5], np.uint8)
 RULES = {
     "nearest": Rule(CENTRES, np.arange(5)),
     "few centres a cluster": Rule(SAMPLE[:40], CLASSES[:40]),
     "many centres": Rule(SAMPLE[:400], CLASSES[:400]),
-    "symmetry": Rule(CENTRES, np.arange(5), SAMPLE[:400], theta=1.5),
-    "symmetry with close rivals": Rule(SAMPLE[:5], np.arange(5), SAMPLE[:400], theta=2.5),
+    "symmetry": Rule(CENTRES, np.arange(5), reference=REFERENCE, theta=1.5),
+    "symmetry with close rivals": Rule(SAMPLE[:5], np.arange(5), reference=REFERENCE, theta=2.5),
 }
 every_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 
 
-def label(rule, pixels, values=(1, 2, 3, 4, 5), with_confidence=True):
-    out, confidence = np.empty(len(pixels), np.uint8), np.empty(len(pixels), np.float32) if with_confidence else None
-    Assigner(rule)(np.ascontiguousarray(pixels.T), np.array(values, np.uint8), out, confidence)
-    return out, confidence
+def label(rule, pixels, values=VALUES, confidence=None):
+    labels = np.empty(len(pixels), np.uint8)
+    Assigner(rule)(np.ascontiguousarray(pixels.T), values, labels, confidence)
+    return labels
+
+
+def label_with_confidence(rule, pixels, values=VALUES):
+    confidence = np.empty(len(pixels), np.float32)
+    labels = label(rule, pixels, values, confidence)
+    return labels, confidence
 
 
 @every_rule
 def test_labels_follow_the_rule(rule):
-    expected = plain.assign(rule, PIXELS)
-    assert (label(rule, PIXELS, with_confidence=False)[0] == expected + 1).all()
-    assert (assign(rule, PIXELS.astype(float)) == expected).all()
+    clusters = plain.assign(rule, PIXELS)
+    assert np.array_equal(label(rule, PIXELS), VALUES[clusters])
+    assert np.array_equal(assign(rule, PIXELS.astype(float)), clusters)
 
 
-def test_the_symmetry_case_exercises_both_of_its_branches():
+@pytest.mark.parametrize("theta", [0, np.inf])
+def test_the_symmetry_case_exercises_both_of_its_branches(theta):
     rule = RULES["symmetry with close rivals"]
-    labels = plain.assign(rule, PIXELS)
-    for theta in (0, np.inf):
-        assert (labels != plain.assign(Rule(rule.centres, rule.owners, rule.reference, theta), PIXELS)).any()
+    one_branch = replace(rule, theta=theta)
+    assert not np.array_equal(plain.assign(rule, PIXELS), plain.assign(one_branch, PIXELS))
 
 
 @every_rule
 def test_confidence_is_the_margin_over_the_best_other_value(rule):
-    values = np.array([7, 7, 2, 9, 2])
-    out, confidence = label(rule, PIXELS, values)
+    values = np.array([7, 7, 2, 9, 2], np.uint8)
+    labels, confidence = label_with_confidence(rule, PIXELS, values)
+    assert np.array_equal(labels, values[plain.assign(rule, PIXELS)])
+
     distances = plain.rule_distances(rule, PIXELS)
-    rival = np.where(values[rule.owners] == out[:, None], np.inf, distances).min(axis=1)
-    assert (out == values[plain.assign(rule, PIXELS)]).all()
-    assert confidence == pytest.approx(1 - distances.min(axis=1) / rival, abs=1e-5)
+    same_value = values[rule.owners] == labels[:, None]
+    best = distances.min(axis=1)
+    rival = np.where(same_value, np.inf, distances).min(axis=1)
+    assert confidence == pytest.approx(1 - best / rival, abs=1e-5)
 
 
 @every_rule
 def test_without_a_rival_confidence_is_one(rule):
-    assert (label(rule, PIXELS, [3] * 5)[1] == 1).all()
+    _, confidence = label_with_confidence(rule, PIXELS, np.full_like(VALUES, 3))
+    assert np.all(confidence == 1)
 
 
 @every_rule
 def test_a_result_does_not_depend_on_the_place_in_the_array(rule):
-    halfway = ((rule.centres[:-1] + rule.centres[1:]) / 2)[:4]  # Rounding decides these.
-    pixels = np.vstack([halfway, rule.centres[:3], PIXELS[:30]]).astype(np.float32)
+    halfway = (rule.centres[:4] + rule.centres[1:5]) / 2  # Rounding decides these.
+    pixels = np.vstack([halfway, rule.centres[:3], PIXELS[:30]], dtype=np.float32)
     copies = TREE_RUN // len(pixels) + 2
-    for once, repeated in zip(label(rule, pixels), label(rule, np.tile(pixels, (copies, 1))), strict=True):
-        assert (repeated.reshape(copies, -1) == once).all()
+    labels, confidence = label_with_confidence(rule, pixels)
+    all_labels, all_confidence = label_with_confidence(rule, np.tile(pixels, (copies, 1)))
+    assert np.array_equal(all_labels, np.tile(labels, copies))
+    assert np.array_equal(all_confidence, np.tile(confidence, copies))
 
 
 @every_rule
 def test_no_pixels_are_fine_but_the_wrong_features_are_not(rule):
-    assert label(rule, PIXELS[:0])[0].size == 0
+    labels, _ = label_with_confidence(rule, PIXELS[:0])
+    assert labels.size == 0
     with pytest.raises(ValueError, match="shape"):
         label(rule, PIXELS[:, :4])

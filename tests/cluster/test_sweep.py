@@ -19,6 +19,10 @@ every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 both_procedures = pytest.mark.parametrize("paper", [False, True])
 
 
+def reached_ks(X, ks, algorithm, paper=False):
+    return list(partitions(Points(X), ks, algorithm, seed=0, paper=paper))
+
+
 @every_algorithm
 @both_procedures
 def test_a_partition_is_what_its_rule_gives(algorithm, paper):
@@ -27,7 +31,7 @@ def test_a_partition_is_what_its_rule_gives(algorithm, paper):
     assert list(found) == [1, 2, 5]
     for k, partition in found.items():
         assert set(partition.labels) == set(range(k))
-        assert (partition.labels == plain.assign(partition.rule, X)).all()
+        assert np.array_equal(partition.labels, plain.assign(partition.rule, X))
 
 
 @every_algorithm
@@ -36,51 +40,60 @@ def test_neither_threads_nor_the_other_ks_change_a_result(algorithm):
     with ThreadPoolExecutor(3) as pool:
         together = partitions(Points(X), [3, 6, 7], algorithm, seed=5, map=pool.map)[6]
     alone = partitions(Points(X), [6], algorithm, seed=5)[6]
-    assert (together.labels == alone.labels).all()
-    assert (together.rule.centres == alone.rule.centres).all()
+    assert np.array_equal(together.labels, alone.labels)
+    assert np.array_equal(together.rule.centres, alone.rule.centres)
 
 
 @every_algorithm
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-30, 0), (1e30, 0), (1, 1e10)])
 def test_clear_clusters_are_found_in_any_units(algorithm, scale, shift):
     truth = np.arange(120) % 3
-    X = np.array([[0, 0, 0], [30, 5, 0], [8, 40, 9]])[truth] + np.random.default_rng(0).normal(size=(120, 3))
-    assert minkowski(truth, partitions(Points(X * scale + shift), [3], algorithm, seed=0)[3].labels) == 0
+    centres = np.array([[0, 0, 0], [30, 5, 0], [8, 40, 9]])
+    X = centres[truth] + np.random.default_rng(0).normal(size=(120, 3))
+    found = partitions(Points(X * scale + shift), [3], algorithm, seed=0)
+    assert minkowski(truth, found[3].labels) == 0
 
 
 @every_algorithm
 @both_procedures
 def test_k_stops_at_the_number_of_distinct_points(algorithm, paper):
     X = np.repeat([[0.0], [4.0], [9.0]], [30, 3, 10], axis=0)
-    assert list(partitions(Points(X), range(2, 6), algorithm, seed=0, paper=paper)) == [2, 3]
-    assert partitions(Points(0 * X), [2], algorithm, seed=0, paper=paper) == {}
+    assert reached_ks(X, range(2, 6), algorithm, paper) == [2, 3]
+    assert reached_ks(np.zeros_like(X), [2], algorithm, paper) == []
 
 
 @every_algorithm
 def test_a_few_odd_points_among_many_alike_can_be_clusters(algorithm):
-    X = np.vstack([np.zeros((9000, 2)), [[1, 0], [0, 2], [3, 3]]])
-    assert list(partitions(Points(X), [2, 4], algorithm, seed=0)) == [2, 4]
+    odd = [[1, 0], [0, 2], [3, 3]]
+    X = np.vstack([np.zeros((9000, 2)), odd])
+    assert reached_ks(X, [2, 4], algorithm) == [2, 4]
 
 
 def test_a_sample_past_the_limit_is_refused():
     with pytest.raises(InputError, match="average linkage is 10,000 points, and the sample has 10,001"):
-        partitions(Points(np.zeros((10_001, 1))), [2], "average", seed=0)
+        reached_ks(np.zeros((10_001, 1)), [2], "average")
 
 
 @pytest.mark.parametrize(("algorithm", "field"), [("gaps", "reference"), ("average", "centres")])
 def test_the_ks_of_a_sweep_share_their_reference_points(algorithm, field):
-    found = partitions(Points(plain.blobs(2, n=80)[0]), [2, 3], algorithm, seed=0)
+    X, _ = plain.blobs(2, n=80)
+    found = partitions(Points(X), [2, 3], algorithm, seed=0)
     assert getattr(found[2].rule, field) is getattr(found[3].rule, field)
 
 
 def test_average_linkage_is_scipys():
     X, _ = plain.blobs(3)
-    for k, partition in partitions(Points(X), range(2, 9), "average", seed=0).items():
-        assert minkowski(fcluster(linkage(X, "average"), k, "maxclust"), partition.labels) == 0
+    merges = linkage(X, "average")
+    found = partitions(Points(X), range(2, 9), "average", seed=0)
+    for k in range(2, 9):
+        expected = fcluster(merges, k, "maxclust")
+        assert minkowski(expected, found[k].labels) == 0
 
 
 def test_average_linkage_reaches_every_k_among_tied_distances():
-    assert list(partitions(Points(np.arange(16.0)[:, None]), range(2, 9), "average", seed=0)) == list(range(2, 9))
+    evenly_spaced = np.arange(16.0)[:, None]
+    ks = list(range(2, 9))
+    assert reached_ks(evenly_spaced, ks, "average") == ks
 
 
 def test_the_default_path_leaves_the_slow_imports_alone():
@@ -91,7 +104,9 @@ from segment.indices import Points, score
 from segment.base.methods import INDICES
 points = Points(np.random.default_rng(0).random((900, 3)))
 labels = partitions(points, [3], "gak", seed=0)[3].labels
-[score(index, points, labels) for index in INDICES]
+for index in INDICES:
+    score(index, points, labels)
 print(sorted({"sklearn", "scipy.spatial", "scipy.cluster", "scipy.ndimage"} & set(sys.modules)))
 """
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert loaded == "[]\n"

@@ -1,5 +1,6 @@
 """What holds for every index."""
 
+import doctest
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,46 +16,73 @@ from tests import plain
 
 pytestmark = pytest.mark.filterwarnings("error")
 # Each index, and the power of the unit of length that it scales with.
-POWERS = {indices.sym: -1, indices.ps: 0, indices.i_index: 2, indices.fvq: 1, indices.xie_beni: 0, indices.hcvi: 0}
+POWERS = {
+    indices.sym: -1,
+    indices.ps: 0,
+    indices.i_index: 2,
+    indices.fvq: 1,
+    indices.xie_beni: 0,
+    indices.hcvi: 0,
+}
 
 
 @pytest.mark.parametrize("index", POWERS)
-@settings(max_examples=10, deadline=None, derandomize=True)
+@settings(max_examples=10)
 @given(seed=st.integers(0, 999), scale=st.sampled_from([1e-6, 1, 1e6]))
 def test_order_names_position_and_rotation_do_not_matter(index, seed, scale):
     X, labels = plain.blobs(seed, features=2)
     rng = np.random.default_rng(seed)
-    order, rotation = rng.permutation(len(X)), np.linalg.qr(rng.normal(size=(2, 2)))[0]
-    moved, names = (X @ rotation + 1000)[order] * scale, np.array(["water", "crop", "town", "bare"])[labels][order]
-    assert index(moved, names) / scale ** POWERS[index] == pytest.approx(index(X, labels))
+    order = rng.permutation(len(X))
+    rotation, _ = np.linalg.qr(rng.normal(size=(2, 2)))
+    moved = (X @ rotation + 1000) * scale
+    names = np.array(["water", "crop", "town", "bare"])[labels]
+    value = index(moved[order], names[order])
+    assert value / scale ** POWERS[index] == pytest.approx(index(X, labels))
 
 
 @pytest.mark.parametrize("key", INDICES)
 def test_the_true_partition_beats_one_that_cuts_across_it(key):
-    X = np.random.default_rng(0).normal(size=(400, 2)) + np.repeat([[0, 0], [20, 0]], 200, axis=0)
-    labellings = {"true": X[:, 0] > 10, "across": X[:, 1] > 0}
-    scores = {name: score(key, Points(X), labels.astype(int))[0] for name, labels in labellings.items()}
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    X[200:, 0] += 20
+    left_or_right = (X[:, 0] > 10).astype(int)
+    top_or_bottom = (X[:, 1] > 0).astype(int)
+    scores = {
+        "true": score(key, Points(X), left_or_right).item(),
+        "across": score(key, Points(X), top_or_bottom).item(),
+    }
     assert best_key(scores, INDICES[key].maximise) == "true"
 
 
 @pytest.mark.parametrize("key", INDICES)
 def test_labels_may_skip_numbers_but_one_cluster_is_undefined(key):
     X, labels = plain.blobs(0)
-    assert score(key, Points(X), (3 * labels + 1).astype(np.uint8)) == score(key, Points(X), labels)
-    assert np.isnan(score(key, Points(X), 0 * labels + 2, np.ones((3, len(X))))).tolist() == [True] * 3
+    points = Points(X)
+    skipping = (3 * labels + 1).astype(np.uint8)
+    assert score(key, points, skipping) == score(key, points, labels)
+    one_cluster = np.full_like(labels, 2)
+    scores = score(key, points, one_cluster, counts=np.ones((3, len(X))))
+    assert np.isnan(scores).tolist() == [True] * 3
 
 
 @pytest.mark.parametrize("key", ["sym", "ps", "i", "fvq", "xb"])
 def test_clusters_of_one_distinct_point_each_are_finite_and_best(key):
-    points, labels = Points(np.repeat([[0.1, 0.0], [5, 1], [9, 7]], 7, axis=0)), np.repeat([0, 1, 2], 7)
-    scores = {2: score(key, points, labels // 2)[0], 3: score(key, points, labels)[0]}
+    distinct = np.array([[0.1, 0.0], [5, 1], [9, 7]])
+    labels = np.repeat([0, 1, 2], 7)
+    points = Points(distinct[labels])
+    scores = {
+        2: score(key, points, labels // 2).item(),
+        3: score(key, points, labels).item(),
+    }
     assert np.isfinite(scores[3])
-    assert best_key(scores, INDICES[key].maximise) == 3 or scores[2] == pytest.approx(0)
+    # To PS, two points are perfectly symmetric too, so the two partitions tie at zero.
+    tied = scores[2] == pytest.approx(0)
+    assert tied or best_key(scores, INDICES[key].maximise) == 3
 
 
 @pytest.mark.parametrize("index", [indices.ps, indices.fvq, indices.xie_beni])
 def test_coincident_means_leave_no_distance_to_divide_by(index):
-    assert np.isnan(index([[-1], [0], [1], [-2], [2]], [0, 0, 0, 1, 1]))
+    X = [[-1], [0], [1], [-2], [2]]
+    assert np.isnan(index(X, [0, 0, 0, 1, 1]))
 
 
 @pytest.mark.parametrize("index", POWERS)
@@ -89,15 +117,27 @@ def test_minkowski_needs_equal_lengths():
 
 def test_the_best_key_skips_nan_and_prefers_the_smaller():
     scores = {5: 2.0, 2: np.nan, 4: 2.0, 6: 1.0, 3: 1.0}
-    assert (best_key(scores, True), best_key(scores, False), best_key({2: np.nan}, True)) == (4, 3, None)
+    assert best_key(scores, maximise=True) == 4
+    assert best_key(scores, maximise=False) == 3
+    assert best_key({2: np.nan}, maximise=True) is None
 
 
 def test_threads_share_one_tree():
-    points = Points(plain.blobs(0, n=5000)[0])
+    X, _ = plain.blobs(0, n=5000)
+    points = Points(X)
     with ThreadPoolExecutor(4) as pool:
         trees = list(pool.map(lambda _: points.tree, range(8)))
     assert all(tree is trees[0] for tree in trees)
 
 
 def test_the_two_zeros_are_one_point():
-    assert len(Points(np.array([[0.0], [-0.0]])).distinct) == 1
+    points = Points(np.array([[0.0], [-0.0]]))
+    assert len(points.distinct) == 1
+
+
+@pytest.mark.parametrize("name", indices.__all__)
+def test_the_example_in_a_docstring_holds(name):
+    examples, *_ = doctest.DocTestFinder().find(getattr(indices, name), globs=dict(vars(indices)))
+    outcome = doctest.DocTestRunner().run(examples)
+    assert outcome.attempted
+    assert not outcome.failed

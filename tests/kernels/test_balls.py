@@ -1,3 +1,5 @@
+"""Splitting points into the balls of HCVI."""
+
 import numpy as np
 import pytest
 
@@ -15,4 +17,5 @@ def test_the_balls_match_plain_recursive_splitting(features):
 
 
 def test_identical_points_stay_in_one_ball():
-    assert not split_into_balls(Points(np.ones((9, 2)))).any()
+    points = Points(np.ones((9, 2)))
+    assert split_into_balls(points).tolist() == [0] * 9
