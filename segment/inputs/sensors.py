@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from segment.base.bands import name_key
+from segment.errors import InputError
+
+_BAND_PREFIX = re.compile(r"^(ST_|sur_refl_|Nadir_Reflectance_)", re.IGNORECASE)
 
 
 class SensorBand(NamedTuple):
     """One band of a sensor."""
 
     role: str
-    wavelength: float  # its centre, in nanometres
+    wavelength: float | None  # its centre, in nanometres
 
 
 @dataclass(frozen=True)
@@ -21,14 +24,21 @@ class Sensor:
 
     name: str
     bands: dict[str, SensorBand]
-    product_id: str  # a pattern that finds the product's ID in a file name
+    product_id: str = "(?!)"  # a pattern that finds the product's ID in a file name
     typical_stack: str | None = None  # a pattern for space-joined band names that can only be this sensor's
     metadata_prefix: str | None = None  # how the name of its metadata file starts, where that holds no product ID
     unique_band: str | None = None  # a band name that no other sensor has
+    choice: str = ""  # how to spell it for `sensor`
+    spellings: str = "(?!)"  # a pattern for the other ways, in lower case and without separators
+    mention: str = "(?!)"  # a pattern that finds its name in that of a file
+    layouts: tuple[str, ...] = ()  # the space-joined bands of its usual stacks, one for each count
+    stacked: bool = False  # Its products hold all their bands in one file, in one of the layouts.
+    fill: tuple[float, ...] = (0.0,)  # the nodata of its products, whether they declare it or not
+    unshared: tuple[str, ...] = ()  # the bands that the sensor which it is harmonised with lacks
 
     def band_name(self, word: str) -> str | None:
         """This sensor's spelling of a band's name, if it has that band."""
-        key = name_key(word)
+        key = name_key(_BAND_PREFIX.sub("", word))
         return next((name for name in self.bands if name_key(name) == key), None)
 
     def owns_metadata(self, file_name: str) -> bool:
@@ -37,10 +47,15 @@ class Sensor:
 
 
 def _landsat_id(letters: str, satellites: str) -> str:
-    """The pattern of a Landsat product's ID, as the collections spell it or as it was before them."""
+    """The pattern of a Landsat product's ID, as the collections spell it, as it was before them, or as an ARD tile."""
     collection = rf"0[{satellites}]_L\w{{3}}_\d{{6}}_\d{{8}}_\d{{8}}_\d\d_\w\w"
     earlier = rf"[{satellites}]\d{{13}}[A-Z]{{3}}\d\d"
-    return rf"L[{letters}](?:{collection}|{earlier})"
+    tile = rf"0[{satellites}]_(?:CU|AK|HI)_\d{{6}}_\d{{8}}_\d{{8}}_(?:C\d\d_V)?\d\d"
+    return rf"L[{letters}](?:{collection}|{earlier}|{tile})"
+
+
+def _hls_id(kind: str) -> str:
+    return rf"HLS\.{kind}\.T\d\d[A-Z]{{3}}\.\d{{7}}(?:T\d{{6}})?\.v\d\.\d"
 
 
 SENTINEL2 = Sensor(
@@ -64,6 +79,16 @@ SENTINEL2 = Sensor(
     typical_stack=r".*\bB8A\b.*|(?=.*\bB08\b)(?!.*\bB10\b)(B\d\d ?){2,11}|B2 B3 B4( B[567])* B8( B11)?( B12)?",
     metadata_prefix="MTD_MSIL",
     unique_band="B8A",
+    choice="sentinel-2",
+    spellings=r"(sentinel|s)2[a-d]?(msi)?(l1c|l2a|sr)?|msi",
+    mention=r"sentinel[\W_]?2(?!\d)|S2[A-D]?_(MSI|L1C|L2A|SR)",
+    layouts=(
+        "B02 B03 B04 B08",
+        "B02 B03 B04 B08 B11 B12",
+        "B02 B03 B04 B05 B06 B07 B08 B8A B11 B12",
+        "B01 B02 B03 B04 B05 B06 B07 B08 B8A B09 B11 B12",
+        "B01 B02 B03 B04 B05 B06 B07 B08 B8A B09 B10 B11 B12",
+    ),
 )
 LANDSAT_OLI = Sensor(
     name="Landsat OLI",
@@ -82,6 +107,17 @@ LANDSAT_OLI = Sensor(
     },
     product_id=_landsat_id("CO", "89"),
     typical_stack=r"(SR_B\d )*SR_B6\b.*|(B0?1 )?B0?2 B0?3 B0?4 B0?5 B0?6 B0?7(( B8)?( B0?9)? B10 B11| B10)",
+    choice="landsat-8",
+    spellings=r"(landsat|l[co]?)0?(8|9|89)(oli)?|(landsat)?oli2?",
+    mention=r"landsat[\W_]?0?[89](?!\d)|(?<![a-z])L[CO]0[89](?!\d)",
+    layouts=(
+        "B2 B3 B4 B5",
+        "B2 B3 B4 B5 B6 B7",
+        "B1 B2 B3 B4 B5 B6 B7",
+        "B1 B2 B3 B4 B5 B6 B7 B10",
+        "B1 B2 B3 B4 B5 B6 B7 B9 B10 B11",
+        "B1 B2 B3 B4 B5 B6 B7 B8 B9 B10 B11",
+    ),
 )
 LANDSAT_TM = Sensor(
     name="Landsat TM or ETM+",
@@ -99,6 +135,16 @@ LANDSAT_TM = Sensor(
     },
     product_id=_landsat_id("TE", "457"),
     typical_stack=r"(SR_)?B1 (SR_)?B2 (SR_)?B3 (SR_)?B4 (SR_)?B5 (B6_\w+ )*(SR_)?B7\b.*",
+    choice="landsat-7",
+    spellings=r"(landsat|l[te]?)0?(4|5|7|45)(e?tm)?|(landsat)?e?tm(plus)?",
+    mention=r"landsat[\W_]?0?[457](?!\d|.*mss)|(?<![a-z])L[TE]0[457](?!\d)",
+    layouts=(
+        "B1 B2 B3 B4",
+        "B1 B2 B3 B4 B5",
+        "B1 B2 B3 B4 B5 B7",
+        "B1 B2 B3 B4 B5 B6 B7",
+        "B1 B2 B3 B4 B5 B6_VCID_1 B6_VCID_2 B7 B8",
+    ),
 )
 LANDSAT_MSS = Sensor(
     name="Landsat MSS",
@@ -109,24 +155,143 @@ LANDSAT_MSS = Sensor(
         "B4": SensorBand("nir", 950),
     },
     product_id=_landsat_id("M", "45"),
+    choice="landsat-mss",
+    spellings=r"(landsat[45]?)?mss|lm0?[45]",
+    layouts=("B1 B2 B3 B4",),
 )
-SENSORS = (SENTINEL2, LANDSAT_OLI, LANDSAT_TM, LANDSAT_MSS)
+LANDSAT_EARLY_MSS = Sensor(
+    name="Landsat 1-3 MSS",
+    bands=dict(zip(("B4", "B5", "B6", "B7"), LANDSAT_MSS.bands.values(), strict=True)),
+    product_id=_landsat_id("M", "123"),
+    choice="landsat-1",
+    spellings=r"(landsat|lm?)0?[123](mss)?",
+    layouts=("B4 B5 B6 B7",),
+)
+HLS_L30 = Sensor(
+    name="HLS L30",
+    bands={f"B{name[1:]:0>2}": band for name, band in LANDSAT_OLI.bands.items() if band.role != "pan"},
+    product_id=_hls_id("L30"),
+    choice="hls-l30",
+    spellings=r"l30",
+    mention=r"HLS[\W_]?L30",
+    layouts=("B02 B03 B04 B05 B06 B07", "B01 B02 B03 B04 B05 B06 B07 B09 B10 B11"),
+    fill=(-9999,),
+)
+HLS_S30 = Sensor(
+    name="HLS S30",
+    # B8A is the band that is adjusted to Landsat's near infrared.
+    bands=SENTINEL2.bands | {"B08": SensorBand("broadnir", 842), "B8A": SensorBand("nir", 865)},
+    product_id=_hls_id("S30"),
+    choice="hls-s30",
+    spellings=r"s30",
+    mention=r"HLS[\W_]?S30",
+    layouts=("B02 B03 B04 B8A B11 B12", " ".join(SENTINEL2.bands)),
+    fill=(-9999,),
+    unshared=("B05", "B06", "B07", "B08"),
+)
+PLANETSCOPE = Sensor(
+    name="PlanetScope",
+    bands={
+        "coastal_blue": SensorBand("coastal", 443),
+        "blue": SensorBand("blue", 490),
+        "green_i": SensorBand("green1", 531),
+        "green": SensorBand("green", 565),
+        "yellow": SensorBand("yellow", 610),
+        "red": SensorBand("red", 665),
+        "rededge": SensorBand("rededge1", 705),
+        "nir": SensorBand("nir", 865),
+    },
+    product_id=r"\d{8}_\d{6}_(?:\d\d?_)?[0-9a-f]{4}(?=_[13]B_(?:Analytic|udm))",
+    choice="planetscope",
+    spellings=r"planet|ps[248]?|(super)?dove",
+    layouts=("blue green red nir", "coastal_blue blue green_i green yellow red rededge nir"),
+    stacked=True,
+    fill=(),
+)
+MODIS = Sensor(
+    name="MODIS",
+    bands={
+        "B01": SensorBand("red", 645),
+        "B02": SensorBand("nir", 858),
+        "B03": SensorBand("blue", 469),
+        "B04": SensorBand("green", 555),
+        "B05": SensorBand("nir3", 1240),
+        "B06": SensorBand("swir1", 1640),
+        "B07": SensorBand("swir2", 2130),
+    },
+    typical_stack=r"((sur_refl_b0|Nadir_Reflectance_Band)\d ?)+",
+    choice="modis",
+    spellings=r"m[oyc]d(09|13|43)\w*",
+    mention=r"(?<![a-z])(M[OY]D(09|13)|MCD43|sur_refl_b0)",
+    layouts=("B01 B02 B03 B04 B05 B06 B07",),
+    fill=(-28672,),
+)
+SENTINEL1 = Sensor(
+    name="Sentinel-1",
+    bands={name: SensorBand(name.lower(), None) for name in ("VV", "VH", "HH", "HV")},
+    choice="sentinel-1",
+    spellings=r"(sentinel|s)1[a-d]?(grd|rtc)?|sar|radar",
+    layouts=("VV", "VV VH", "VV VH angle"),
+    fill=(),
+)
+ALPHAEARTH = Sensor(
+    name="AlphaEarth",
+    bands={},
+    typical_stack=r"(A[0-6]\d ?){64}",
+    choice="alphaearth",
+    spellings=r"aef|(google)?satelliteembedding",
+    fill=(-128,),
+)
+TESSERA = Sensor(
+    name="TESSERA",
+    bands={},
+    typical_stack=r"(Tessera_Band_\d+ ?)+",
+    choice="tessera",
+    spellings=r"geotessera",
+    fill=(),
+)
+SENSORS = (
+    HLS_L30,
+    HLS_S30,
+    SENTINEL2,
+    LANDSAT_OLI,
+    LANDSAT_TM,
+    LANDSAT_MSS,
+    LANDSAT_EARLY_MSS,
+    PLANETSCOPE,
+    MODIS,
+    SENTINEL1,
+    ALPHAEARTH,
+    TESSERA,
+)
 
 ROLE_ORDER = ("coastal", "blue", "green", "red", "rededge1", "rededge2", "rededge3", "nir", "nir2", "swir1", "swir2")
 # These roles see the air or heat, or repeat other bands, so a product leaves them out by default.
 NOT_SURFACE = {"coastal", "vapour", "cirrus", "pan", "thermal", "thermal2"}
 
 _MOST_SENSOR_BANDS = 23  # A stack with more is a time series or a spectrometer's.
-_HELPER = re.compile(
-    r"(?<![a-z0-9])(b?qa\d*|quality|[cf]*mask|msk|scl|aot|wvp|udm2?|[sv][za]a|azimuth|zenith|angles?|cld|snw"
-    r"|cldprb|snwprb|datamask|latitude|longitude)(?![a-z0-9])",
-    re.IGNORECASE,
+_NUMBERED_BAND = re.compile(r"(?<![a-z0-9])(b|band)\d", re.IGNORECASE)
+_HELPER_WORDS = (
+    # Quality, masks and the air
+    r"b?qa\d*|(state|detailed|summary|pixel|radsat|lineage|sraerosol|srcloud|sratmosopacity)qa|qc|quality",
+    r"(cloud|data|[cf]*)mask|msk|scl|udm2?|cld|snw|cldprb|snwprb|aot|wvp|atmos_opacity|sr_aerosol",
+    r"pixel_reliability|state_(1km|500m|250m)|q_scan|num_observations(_\w+)?|obscov|iobs_res|orbit_pnt|granule_pnt",
+    # Angles, places and dates
+    r"[sv][za]a|[sv]zen|raz|(solar|sun|view|sensor|relative)?(azimuth|zenith)|s[oe][az]4",
+    r"((projected)?(local)?incidence)?angles?|latitude|longitude|day_?of_?(the_)?year",
+    # What Landsat's surface temperature was worked out from
+    r"ST_(ATRAN|CDIST|DRAD|EMIS|EMSD|TRAD|URAD)",
 )
+_HELPER = re.compile(rf"(?<![a-z0-9])({'|'.join(_HELPER_WORDS)})(?![a-z0-9])", re.IGNORECASE)
+_PICTURE = re.compile(r"(?<![a-z0-9])(tci|(true|false)[\W_]?colou?r)(?![a-z0-9])|^visual\b", re.IGNORECASE)
+_DATE = re.compile(r"doy|date|time|year|julian_?day|(acquisition|acq|obs)_?(date|time)", re.IGNORECASE)
 _ROLE_WORDS = {
     "coastal": r"coastal\w*",
     "rededge1": r"red ?edge ?1?",
     "rededge2": r"red ?edge ?2",
     "rededge3": r"red ?edge ?3",
+    "vapour": r"nir ?09",
+    "cirrus": r"cirrus",
     "nir2": r"nir ?(2|08|narrow)",
     "nir": r"nir ?1?|near ?(infra ?red|ir)",
     "swir2": r"swir ?(2|22)",
@@ -134,6 +299,7 @@ _ROLE_WORDS = {
     "thermal": r"thermal|lwir\d*|tir",
     "pan": r"pan(chromatic)?",
     "blue": r"blue",
+    "green1": r"green ?(i|05)",
     "green": r"green",
     "red": r"(?<!infra )red",
 }
@@ -160,6 +326,15 @@ def is_helper(name: str) -> bool:
     return bool(_HELPER.search(name))
 
 
+def why_no_band(name: str) -> str | None:
+    """Why a band of this name says nothing about the ground, if it does not."""
+    if is_helper(name) or _DATE.fullmatch(name):
+        return "QA or angle"
+    if _PICTURE.search(name):
+        return "a picture"
+    return None
+
+
 def role_in(name: str) -> str | None:
     """The role that a band's or a file's name spells out, such as red."""
     words = re.sub(r"[\W_]+", " ", name.lower())
@@ -184,10 +359,42 @@ def roles_by_wavelength(wavelengths: Sequence[float | None]) -> dict[int, str]:
 
 def sensor_by_names(names: Sequence[str]) -> Sensor | None:
     """The sensor, when band names leave no doubt. B1 to B7 could be Landsat 5 or 8."""
-    if len(names) > _MOST_SENSOR_BANDS:
-        return None
-    joined = " ".join(name for name in names if not is_helper(name))
+    names = [name for name in names if not why_no_band(name)]
+    if numbered := [name for name in names if _NUMBERED_BAND.search(name)]:  # An index beside them changes nothing.
+        if len(numbered) > _MOST_SENSOR_BANDS:
+            return None
+        names = numbered
+    joined = " ".join(names)
     for sensor in SENSORS:
         if sensor.typical_stack and re.fullmatch(sensor.typical_stack, joined, re.IGNORECASE):
             return sensor
     return None
+
+
+def sensor_by_id(text: str) -> Sensor | None:
+    """The sensor whose product ID is in a name."""
+    return next((sensor for sensor in SENSORS if re.search(sensor.product_id, text, re.IGNORECASE)), None)
+
+
+def sensor_mentioned(text: str, names: Sequence[str]) -> Sensor | None:
+    """The one sensor that a file's name speaks of, if it has each of the numbered bands among these."""
+    numbered = [name for name in names if _NUMBERED_BAND.search(name) and not why_no_band(name)]
+    mentioned = [sensor for sensor in SENSORS if re.search(f"{sensor.product_id}|{sensor.mention}", text, re.I)]
+    fitting = [sensor for sensor in mentioned if all(map(sensor.band_name, numbered))]
+    if numbered and len(fitting) == 1:
+        return fitting[0]
+    return None
+
+
+def sensor_called(word: str) -> Sensor:
+    """The sensor that a user means by a word, such as S2 or landsat-8."""
+    plain = _without_separators(word)
+    for sensor in SENSORS:
+        if plain in map(_without_separators, (sensor.choice, sensor.name)) or re.fullmatch(sensor.spellings, plain):
+            return sensor
+    choices = ", ".join(sorted(sensor.choice for sensor in SENSORS))
+    raise InputError(f"`sensor={word!r}` is not known. Pick from {choices}, or give `band_names`.")
+
+
+def _without_separators(word: str) -> str:
+    return re.sub(r"[\W_]+", "", word.lower())

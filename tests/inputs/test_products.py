@@ -143,7 +143,7 @@ def test_the_grid_is_the_finest_of_the_chosen_bands_unless_given():
 def test_band_files_stack_in_natural_order(tmp_path, values, names):
     paths = [write(tmp_path / "bands" / name, band) for name, band in zip(names, values, strict=True)]
     write(tmp_path / "bands" / "preview.tif", values[:3])
-    write(tmp_path / "bands" / "x.Fmask.tif", values[0])
+    write(tmp_path / "bands" / "x.cloud_mask.tif", values[0])
     (tmp_path / "bands" / "notes.txt").write_text("hello")
     stacked = segment.run(values, k=4)
     for given in (tmp_path / "bands", paths[::-1]):
