@@ -14,7 +14,7 @@ from PIL import Image
 
 import segment
 from segment.base.options import FinishOptions, FitOptions, ReadOptions
-from segment.runs import batch_model, folder, identity
+from segment.runs import identity
 from tests.scenes import OLINDA, RELEASED, read
 
 MODELS = RELEASED / "models_1"
@@ -109,26 +109,31 @@ def test_a_run_of_format_1_is_not_taken_for_one_with_other_options(command, rele
     assert stamps(run) == before
 
 
-def test_a_finished_scene_of_format_1_is_not_done_again(command, released_runs):
-    before = stamps("single")
-    ran = command(*COMMANDS["single"], "--labels-only", "-o", "single")
-    assert "Already done" in ran.out
-    assert stamps("single") == before
+def test_a_map_of_an_earlier_method_is_made_again_and_kept(command, released_runs):
+    old_labels = Path("single/t00_labels.tif").read_bytes()
+    ran = command(*COMMANDS["single"], "--labels-only", "-o", "single").succeeded()
+    assert "Already done" not in ran.out
+    assert [path.read_bytes() for path in Path("single/kept").glob("*/t00_labels.tif")] == [old_labels]
+    assert "Already done" in command(*COMMANDS["single"], "--labels-only", "-o", "single").out
 
 
-def test_a_map_of_an_earlier_method_is_not_passed_off_as_a_new_one(command, released_runs, monkeypatch):
-    for module in (folder, batch_model):
-        monkeypatch.setattr(module, "METHOD", identity.METHOD + 1)
-    command(*COMMANDS["single"], "--labels-only", "-o", "single").refused("another release's method", "--overwrite")
-    ran = command(*COMMANDS["fitted"], "--labels-only", "-o", "fitted").succeeded()
-    assert "2 of them earlier" in ran.out
-    assert "its own model" in ran.err
+def test_a_scene_of_format_1_whose_model_was_edited_is_drawn_by_that(command, released_runs):
+    model = Path("single/t00_model.json")
+    edited = model.read_text().replace("Water 1 (suggested)", "Lagoon", 1)
+    model.write_text(edited)
+    command(*COMMANDS["single"], "--labels-only", "-o", "single").succeeded()
+    assert model.read_text() == edited
+    assert "Lagoon" in Path("single/t00_labels.tif.aux.xml").read_text()
+
+
+def test_a_batch_of_an_earlier_method_says_so(command, released_runs):
+    assert "its own model" in command(*COMMANDS["fitted"], "--labels-only", "-o", "fitted").succeeded().err
 
 
 def test_a_new_default_or_another_map_needs_a_new_method_number():
     """If this fails because the method changed on purpose, raise `identity.METHOD` and put the new values here."""
     result = segment.run(OLINDA)
-    assert identity.METHOD == 1
+    assert identity.METHOD == 2
     assert [entry.pixels for entry in result.classes] == pytest.approx([20_430, 43_869, 58_549], abs=20)
     defaults = vars(ReadOptions()) | vars(FitOptions()) | vars(FinishOptions())
     switched_on = {name: value for name, value in defaults.items() if value}

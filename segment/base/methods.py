@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 IndexName = Literal["sym", "ps", "i", "fvq", "xb", "hcvi"]
 AlgorithmName = Literal["gak", "gaps", "fuzzy", "average", "auto"]
-StepName = Literal["root", "whiten", "smooth", "compress", "balance", "purity", "blocks"]
+StepName = Literal["root", "whiten", "smooth", "compress", "balance", "purity", "blocks", "rare"]
 
 
 class Index(NamedTuple):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -133,11 +134,17 @@ def relabel(
     terminal = Terminal(quiet, json)
 
     from segment.model.model import Model
+    from segment.runs.keeping import Keeper
+    from segment.runs.staging import writing_to
 
+    keeper = Keeper(Path(path).parent)
     with terminal.showing_failure():
         edited = Model.load(model).relabel(merges, names, colors)
+        if overwrite:  # What it replaces may hold other edits.
+            with writing_to(keeper.folder):
+                keeper.copy_aside(Path(path))
         edited.save(path, overwrite)
-    terminal.show_edited_model(edited, path)
+    terminal.show_edited_model(edited, path, keeper.notes())
     return DONE
 
 

@@ -60,7 +60,7 @@ Resolution = Annotated[
 Stack = Annotated[Switch, Option("--stack/--no-stack", help="Treat the files as bands of one scene, or as tiles.")]
 BandNames = Annotated[
     Texts,
-    Option("--band-names", metavar="LIST", help="What each band is, if the file does not say: blue,green,red,nir."),
+    Option("--band-names", metavar="LIST", help="The bands, if the file does not say: red,green,blue."),
 ]
 Sensor = Annotated[Text, Option("--sensor", metavar="NAME", help="The sensor, if the files do not say: sentinel-2.")]
 

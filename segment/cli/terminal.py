@@ -124,9 +124,10 @@ class Terminal(logging.Handler):
         )
         self._list_files(result.outputs)
 
-    def show_edited_model(self, model: Model, path: str) -> None:
+    def show_edited_model(self, model: Model, path: str, notes: Sequence[str]) -> None:
         from segment.cli.tables import class_lines
 
+        self._note(*notes)
         classes = [
             {"value": entry.value, "name": entry.name, "color": entry.color, "suggested": entry.suggested}
             for entry in model.classes

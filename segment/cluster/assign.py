@@ -3,8 +3,9 @@
 import numpy as np
 
 from segment.cluster.frame import Frame
-from segment.cluster.searches import NearestSearch, Scan, SymmetrySearch, search_for
-from segment.model.rule import Rule
+from segment.cluster.searches import NearestSearch, Scan, SymmetrySearch, search_for, squares_from
+from segment.model.rule import Enclave, Rule
+from segment.points.distances import lengths
 
 TREE_RUN = 1 << 15  # pixels searched at a time, which bounds the float64 copies
 
@@ -16,6 +17,7 @@ class Assigner:
         self._owners = rule.owners
         self._feature_count = rule.centres.shape[1]
         self._search = search_for(rule)
+        self._enclaves = rule.enclaves
 
     def __call__(
         self, features: np.ndarray, values: np.ndarray, out: np.ndarray, confidence: np.ndarray | None = None
@@ -44,15 +46,34 @@ class Assigner:
             self._search.label(features, centre_values, out)
         else:
             self._search.label_with_confidence(features, centre_values, out, confidence)
+        for enclave in self._enclaves:
+            _label_enclave(enclave, features, values[enclave.owner], out, confidence)
 
 
 def assign(rule: Rule, X: np.ndarray) -> np.ndarray:
     """Return the cluster of each row of X, whatever its units."""
     search = search_for(rule)
     if isinstance(search, Scan):
-        return rule.owners[_scan_in_frame(rule.centres, X)]
-    points = search.tree.rotate(X)
-    return rule.owners[search.best_centres(points)]
+        labels = rule.owners[_scan_in_frame(rule.centres, X)]
+    else:
+        labels = rule.owners[search.best_centres(search.tree.rotate(X))]
+    for enclave in rule.enclaves:
+        labels[lengths(X - enclave.centre) <= enclave.radius] = enclave.owner
+    return labels
+
+
+def _label_enclave(
+    enclave: Enclave, features: np.ndarray, value: int, out: np.ndarray, confidence: np.ndarray | None
+) -> None:
+    """Give an enclave its pixels. Confidence falls to 0 at its rim, from both sides."""
+    squares = squares_from(enclave.centre, features)
+    inside = squares <= np.float32(enclave.radius**2)
+    if confidence is not None:
+        ratios = np.sqrt(squares) / np.float32(enclave.radius)
+        margins = 1 - np.where(inside, ratios, 1 / np.maximum(ratios, 1))
+        changes_class = out != value
+        np.copyto(confidence, margins, where=changes_class & (inside | (margins < confidence)))
+    out[inside] = value
 
 
 def _label_by_tree(

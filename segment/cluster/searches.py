@@ -46,6 +46,14 @@ class Scan:
         confidence[:] = _margin(np.sqrt(best_squares), np.sqrt(rival_squares))
 
 
+def squares_from(centre: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Return the squared distance of each of float32 (features, n) from one centre."""
+    count = features.shape[1]
+    squares = np.empty(count, np.float32)
+    label_nearest(features, padded(centre[None]), np.zeros(1, np.uint8), np.empty(count, np.uint8), squares)
+    return squares
+
+
 class NearestSearch:
     """Finds the nearest of many centres in a KD-tree. It takes (n, features) on the tree's axes."""
 

@@ -31,14 +31,14 @@ class Features:
 def raw_features(sample: Sample) -> Features:
     """The sample's values as they are, which the published methods cluster."""
     recipe = Recipe((raw_spectral(sample), Compress(knee=0.0)))
-    patches = _projected_patches(sample, recipe.spectral)
+    patches = projected_patches(sample, recipe.spectral)
     return Features(recipe, _centre_features(patches, sample, recipe), roughness=None)
 
 
 def fit_features(sample: Sample, steps: Collection[str]) -> Features:
     """Fit a recipe with the named `steps`. A scene whose neighbours are unrelated gets none of the spatial ones."""
     spectral, neighbours_related = fit_spectral(sample, root="root" in steps, whiten="whiten" in steps)
-    patches = _projected_patches(sample, spectral)
+    patches = projected_patches(sample, spectral)
     recipe_steps: list[Spectral | Smooth | Compress] = [spectral]
 
     roughness = None
@@ -54,7 +54,12 @@ def fit_features(sample: Sample, steps: Collection[str]) -> Features:
     return Features(recipe, _centre_features(patches, sample, recipe), roughness)
 
 
-def _projected_patches(sample: Sample, spectral: Spectral) -> np.ndarray:
+def features_of(sample: Sample, recipe: Recipe) -> np.ndarray:
+    """The (features, pixels) of any sample, by a recipe that is fitted already."""
+    return _centre_features(projected_patches(sample, recipe.spectral), sample, recipe)
+
+
+def projected_patches(sample: Sample, spectral: Spectral) -> np.ndarray:
     """The (features, 3, pixels, 3) of every pixel of every patch, valid or not."""
     image = sample.values.reshape(sample.band_count, 3, -1)
     height, width = image.shape[1:]

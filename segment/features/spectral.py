@@ -38,11 +38,11 @@ class FittedSpectral(NamedTuple):
     neighbours_related: bool  # False for a scene such as shuffled pixels, where looking around tells nothing
 
 
-def usual_range(sample: Sample) -> BandRange:
+def usual_range(sample: Sample, tail_share: float = _TAIL_SHARE) -> BandRange:
     """Each band's range but for its tails, so that a hot pixel steers neither end."""
     ordered = np.sort(_statistics_part(sample).pixels, axis=1)
     count = ordered.shape[1]
-    tail = max(int(_TAIL_SHARE * count), min(_FEWEST_IN_TAIL, count // 100))
+    tail = max(int(tail_share * count), min(_FEWEST_IN_TAIL, count // 100))
     low = ordered[:, [tail]].astype(np.float64)
     high = ordered[:, [-1 - tail]].astype(np.float64)
     for band in np.flatnonzero(low == high):  # All that varies is in the tails.

@@ -1,7 +1,5 @@
 """Describe a trial as a candidate of the model: its clusters in order, their names, and how far they reach."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from segment.fit.naming import Namer
@@ -28,12 +26,11 @@ def describe_trial(trial: Trial, points: Points, sample: Sample, namer: Namer) -
     by_brightness = np.argsort(spectra.sum(axis=1), kind="stable")
     new_numbers = np.argsort(by_brightness)
 
-    rule = trial.partition.rule
     members = [points.X[groups[cluster]] for cluster in by_brightness]
     means = np.array([own.mean(axis=0) for own in members])
     return Candidate(
         algorithm=trial.algorithm,
-        rule=replace(rule, owners=new_numbers[rule.owners]),
+        rule=trial.partition.rule.renumbered(new_numbers),
         legend=namer.legend(spectra[by_brightness]),
         means=means,
         radius=_radius(members, means),

@@ -1,22 +1,26 @@
 """From a sample to a model."""
 
-from dataclasses import dataclass, replace
-from typing import cast, get_args
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from segment.base.bands import BandSet, listing
-from segment.base.methods import INDICES, StepName
+from segment.base.methods import INDICES
 from segment.base.options import FitOptions, ReadOptions, changed
 from segment.base.workers import Workers
 from segment.errors import InputError
 from segment.features.fitting import fit_features, raw_features
-from segment.features.spectral import usual_range
 from segment.fit.candidates import DESCRIBED_POINTS, describe_trial
 from segment.fit.choose_k import Choice, choose_k
 from segment.fit.clarity import has_edges, has_valley
 from segment.fit.naming import Namer
-from segment.fit.search import search
+from segment.fit.outliers import without_outliers
+from segment.fit.rare import has_missed_cover
+from segment.fit.rare_classes import Divided, has_room_for_rare_cover, with_rare_classes
+from segment.fit.search import search, steps_of
 from segment.fit.weights import pixel_weights
 from segment.indices import hcvi_coverage
 from segment.model.model import Model, Reading
@@ -29,8 +33,7 @@ _MOST_SYM_BLOCKS = 100
 _STRETCH_QUANTILES = (0.02, 0.98)
 
 
-@dataclass(frozen=True)
-class Fitted:
+class Fitted(NamedTuple):
     model: Model
     notes: list[str]  # what the fit decided
 
@@ -39,37 +42,38 @@ def fit(
     sample: Sample, band_set: BandSet, name: str, options: FitOptions, reading: ReadOptions, workers: Workers
 ) -> Fitted:
     """Fit a model to the sample of the scene or batch called `name`, which was read with the options `reading`."""
-    steps: set[str] = set()
-    if not options.paper:
-        steps = set(get_args(StepName)) - set(options.without)
-        sample = _without_outliers(sample)
-    sample, band_set, notes = _without_constant_bands(sample, band_set, name)
+    steps = steps_of(options)
+    usual = sample if options.paper else without_outliers(sample)
+    varies, band_set, notes = _varying_bands(usual, band_set, name)
+    usual = usual.of_bands(varies)
 
-    features = raw_features(sample) if options.paper else fit_features(sample, steps)
+    features = raw_features(usual) if options.paper else fit_features(usual, steps)
     points = Points(features.points.T, pixel_weights(features, steps))
-    trials = search(points, options, workers)
-    if not trials:
+    choice = _search_and_choose(points, options, workers)
+    if choice is None:
         raise InputError(
             f"{name} has {len(points.distinct)} distinct pixels in its sample, and the search cannot cut them into "
             f"{options.ks[0]} classes. Give a smaller `k`."
         )
-
-    workers.progress("Scoring", 0, 1)
-    scored_points = _points_to_score(points, options.index, in_blocks="blocks" in steps)
-    choice = choose_k(trials, scored_points, options.index, options.seed, workers.map)
-    notes += _notes_on_choice(choice, scored_points, options)
-
-    described = sample.pixels[:, :DESCRIBED_POINTS].astype(np.float64)
-    namer = Namer(band_set, described)
-    candidates = {k: describe_trial(trial, points, sample, namer) for k, trial in choice.trials.items()}
-    sharp = features.roughness is not None and has_edges(sample)
+    sharp = features.roughness is not None and has_edges(usual)
     clear = sharp or has_valley(points.X, choice.best.partition.labels)
+    notes += _notes_on_index(choice, points, options)
+
+    divided = Divided(usual, points, choice)
+    if has_room_for_rare_cover(options, enclave_count=0):
+        search_common = partial(_search_and_choose, workers=workers)
+        divided = with_rare_classes(divided, sample.of_bands(varies), features.recipe, options, search_common)
+    choice = divided.choice
+
+    described = usual.pixels[:, :DESCRIBED_POINTS].astype(np.float64)
+    namer = Namer(band_set, described)
+    candidates = {k: describe_trial(trial, divided.points, divided.sample, namer) for k, trial in choice.trials.items()}
     model = Model(
         classes=candidates[choice.best.k].legend,
         chosen=choice.best.k,
         band_set=band_set,
         reading=_repeated_options(reading),
-        evidence=replace(choice.evidence, clear=clear, sample=len(sample)),
+        evidence=replace(choice.evidence, clear=clear, sample=len(usual)),
         stretch=np.quantile(described, _STRETCH_QUANTILES, axis=1),
         recipe=features.recipe,
         candidates=candidates,
@@ -77,52 +81,64 @@ def fit(
     return Fitted(model, notes)
 
 
-def _without_outliers(sample: Sample) -> Sample:
-    """The sample without pixels far outside a band's usual range. They are still labelled.
-
-    A few hot pixels would be a class, and so far from the rest that they would decide K.
-    """
-    low, high = usual_range(sample).widened()
-    usual = ((sample.pixels >= low) & (sample.pixels <= high)).all(axis=0)
-    if usual.all() or usual.mean() < 0.5:  # The most of a sample cannot be outliers.
-        return sample
-    return sample.take(np.flatnonzero(usual))
+def fit_missed_cover(fitted_on: Sample, whole: Sample, model: Model, options: FitOptions) -> bool:
+    """Whether to fit again, on a sample of the whole scene, a model whose own sample was of a part."""
+    can_add_class = has_room_for_rare_cover(options, len(model.candidate.rule.enclaves))
+    return has_missed_cover(model, fitted_on, whole, can_add_class=can_add_class)
 
 
-def _without_constant_bands(sample: Sample, band_set: BandSet, name: str) -> tuple[Sample, BandSet, list[str]]:
-    """The sample and its bands without those that have one value, and a note on any."""
+def _search_and_choose(points: Points, options: FitOptions, workers: Workers) -> Choice | None:
+    """The best trial for each K, and the evidence for the best K. None if no K can be reached."""
+    trials = search(points, options, workers)
+    if not trials:
+        return None
+    workers.progress("Scoring", 0, 1)
+    return choose_k(trials, _points_to_score(points, options), options.index, options.seed, workers.map)
+
+
+def _varying_bands(sample: Sample, band_set: BandSet, name: str) -> tuple[np.ndarray, BandSet, list[str]]:
+    """Which bands have more than one value, the set of those, and a note on any others."""
     varies = (sample.pixels != sample.pixels[:, :1]).any(axis=1)
     if varies.all():
-        return sample, band_set, []
+        return varies, band_set, []
     if not varies.any():
         raise InputError(
             f"{name} has one value at every valid pixel sampled, so it has no classes. Check `bands` and `nodata`."
         )
-    kept = tuple(band_set.bands[at] for at in np.flatnonzero(varies))
-    constant = [band_set.bands[at].name for at in np.flatnonzero(~varies)]
-    note = f"Left out {listing(constant)} (constant)."
-    return replace(sample, values=sample.values[varies]), replace(band_set, bands=kept), [note]
+    kept = tuple(compress(band_set.bands, varies))
+    constant = [band.name for band in compress(band_set.bands, ~varies)]
+    return varies, replace(band_set, bands=kept), [f"Left out {listing(constant)} (constant)."]
 
 
-def _points_to_score(points: Points, index: str, in_blocks: bool) -> Points:
+def _points_to_score(points: Points, options: FitOptions) -> Points:
     """As many of the points as the index can score in reasonable time."""
-    count = INDICES[index].points
+    count = INDICES[options.index].points
     block = None
-    if in_blocks and index == "sym":
+    if options.index == "sym" and "blocks" in steps_of(options):
         count = _MOST_SYM_BLOCKS * SYM_BLOCK
         block = SYM_BLOCK
     return Points(points.X[:count], points.weights[:count], block)
 
 
-def _notes_on_choice(choice: Choice, scored_points: Points, options: FitOptions) -> list[str]:
+def _notes_on_index(choice: Choice, points: Points, options: FitOptions) -> list[str]:
+    if options.index != "hcvi":
+        return []
+    scored = _points_to_score(points, options)
+    labels = choice.best.partition.labels[: len(scored)]
+    if not labels.any():
+        return []
+    return [f"HCVI scores {hcvi_coverage(scored.X, labels):.0%} of the points; the rest are noise to it."]
+
+
+def notes_on_classes(model: Model, options: FitOptions) -> list[str]:
+    """What a user should know of the classes that a fit ended with."""
     notes = []
-    unreached = [str(k) for k in options.ks if k not in choice.trials]
+    unreached = [str(k) for k in options.ks if k not in model.candidates]
     if unreached:
         notes.append(f"The sample has too few distinct pixels or clusters for K = {listing(unreached, 5)}.")
-    labels = choice.best.partition.labels[: len(scored_points)]
-    if options.index == "hcvi" and labels.any():
-        coverage = hcvi_coverage(scored_points.X, labels)
-        notes.append(f"HCVI scores {coverage:.0%} of the points; the rest are noise to it.")
+    rare = sorted(enclave.owner + 1 for enclave in model.candidate.rule.enclaves)
+    if rare:
+        notes.append(f"Rare cover that stands apart has a class of its own: {listing([str(value) for value in rare])}.")
     return notes
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from segment.base.methods import ALGORITHMS
+from segment.base.methods import ALGORITHMS, StepName
 from segment.base.options import FitOptions
 from segment.base.workers import Item, Outcome, Workers
 from segment.cluster import Partition, assign, partitions
@@ -19,6 +19,13 @@ class Trial(NamedTuple):
     k: int
     algorithm: str
     partition: Partition  # of all the points
+
+
+def steps_of(options: FitOptions) -> set[str]:
+    """The steps of the default method that a fit takes."""
+    if options.paper:
+        return set()
+    return set(get_args(StepName)) - set(options.without)
 
 
 def search(points: Points, options: FitOptions, workers: Workers) -> list[Trial]:

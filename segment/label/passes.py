@@ -34,8 +34,9 @@ def label_scene(
         block = labeller.label(source)
         return Piece(block.window, block.planes), [consumer.measure(block) for consumer in consumers]
 
-    windows = plan_windows(scene.info, workers.threads, labeller.halo)
-    outcomes = walk(scene, windows, labeller.halo, label_and_measure, workers.map)
+    halo = max(labeller.halo, 1)  # A consumer may look at a pixel's neighbours.
+    windows = plan_windows(scene.info, workers.threads, halo)
+    outcomes = walk(scene, windows, halo, label_and_measure, workers.map)
     for done, (piece, measurements) in enumerate(outcomes, 1):
         for consumer, measurement in zip(consumers, measurements, strict=True):
             consumer.add(measurement)

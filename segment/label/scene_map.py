@@ -1,6 +1,6 @@
 """The finished labels of a whole scene, and all that is gathered while they are made."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from segment.label.thumbnail import FeatureThumbnail
 from segment.model.model import Model
 from segment.raster.footprints import Footprint
 from segment.raster.writing import BLOCK
+from segment.scenes.census import Census
 from segment.scenes.scene import Scene, empty_scene_error
 
 THUMBNAIL_SIDE = 280
@@ -29,7 +30,14 @@ class SceneMap:
     """A scene's map by a model. Go through `blocks` once; the other members then describe the whole of it."""
 
     def __init__(
-        self, scene: Scene, model: Model, options: FinishOptions, workers: Workers, thumbnail_side: int = THUMBNAIL_SIDE
+        self,
+        scene: Scene,
+        model: Model,
+        options: FinishOptions,
+        workers: Workers,
+        *,
+        thumbnail_side: int = THUMBNAIL_SIDE,
+        consumers: Sequence[Consumer[Any]] = (),
     ) -> None:
         self.info = scene.info
         self.model = model
@@ -44,11 +52,12 @@ class SceneMap:
         self._labeller = Labeller(model, scene.info, confidence=options.confidence, reduction=reduction)
         self._spectra = ClassSpectra(scene.info, model)
         self._left_out = LeftOut()
+        self._other_consumers = consumers
         self._patch_count = 0
 
     def blocks(self, scratch: Path) -> Iterator[Piece]:
         """Yield the finished labels, a block of the output file at a time. A sieve needs the folder `scratch`."""
-        consumers: list[Consumer[Any]] = [self._spectra, self._left_out, self.thumbnail]
+        consumers: list[Consumer[Any]] = [self._spectra, self._left_out, self.thumbnail, *self._other_consumers]
         if self.preview:
             consumers.append(self.preview)
         pieces = label_scene(self._scene, self._labeller, consumers, self.workers)
@@ -64,8 +73,14 @@ class SceneMap:
             if self.options.polygons:
                 self._count_patches(block)
             yield block
+
+    @property
+    def census(self) -> Census:
+        return self._left_out.census
+
+    def check_not_empty(self) -> None:
         if not self.areas.pixels.any():
-            raise empty_scene_error(self.info, cloudy=self._left_out.cloudy > 0)
+            raise empty_scene_error(self.info, self._left_out.cloudy > 0, self.census)
 
     def _count_patches(self, block: Piece) -> None:
         """Refuse too many polygons now, rather than after tracing them."""
@@ -81,10 +96,10 @@ class SceneMap:
 
     def summary(self, fit_notes: Iterable[str] = ()) -> SceneSummary:
         far_share = self.thumbnail.far_share(self.model)
-        notes = [*self.info.notes, *fit_notes, *self._notes_on_pixels()]
+        decisions = [*self.info.notes, *self._notes_on_fill()]
+        notes = [*decisions, *fit_notes, *self._notes_on_pixels()]
         if far_share > POOR_FIT:
             notes.append(poor_fit_note(self.info.name, far_share))
-        decisions = list(self.info.notes)
         if self._left_out.cloudy:
             decisions.append("Cloud and shadow are masked by the QA layer.")
         return SceneSummary(
@@ -100,6 +115,10 @@ class SceneMap:
             pixels = int(self.areas.pixels[entry.value])
             mean, spread = self._spectra.spectrum(entry.value)
             yield ClassSummary.of(entry, pixels, self.areas.hectares(entry.value), mean, spread)
+
+    def _notes_on_fill(self) -> Iterator[str]:
+        for value in self.info.validity.found_fills(self.census):
+            yield f"An undeclared fill or collar of {value:g} is treated as nodata (`nodata='none'` keeps it)."
 
     def _notes_on_pixels(self) -> Iterator[str]:
         labelled = int(self.areas.pixels.sum())

@@ -8,6 +8,7 @@ import numpy as np
 from segment.kernels.tally import add_moments
 from segment.label.labeller import LabelBlock
 from segment.model.model import Model
+from segment.scenes.census import Census
 from segment.scenes.scene import SceneInfo
 
 _MOST_VALUES = 2**22  # Class means take every row of a scene up to this size, and evenly spaced rows beyond.
@@ -56,17 +57,19 @@ class ClassSpectra:
 
 
 class LeftOut:
-    """Counts the pixels that are not labelled for a reason that the user should hear of."""
+    """Counts the pixels that are not labelled, and takes the census that says whether that was right."""
 
     def __init__(self) -> None:
         self.cloudy = 0
         self.partial = 0
+        self.census = Census()
 
-    def measure(self, block: LabelBlock) -> tuple[int, int]:
+    def measure(self, block: LabelBlock) -> tuple[int, int, Census]:
         pixels = block.source.pixels
-        return pixels.cloudy, pixels.partial
+        return pixels.cloudy, pixels.partial, pixels.census
 
-    def add(self, counts: tuple[int, int]) -> None:
-        cloudy, partial = counts
+    def add(self, counts: tuple[int, int, Census]) -> None:
+        cloudy, partial, census = counts
         self.cloudy += cloudy
         self.partial += partial
+        self.census.add(census)

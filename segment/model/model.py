@@ -28,6 +28,14 @@ class Reading(TypedDict, total=False):
     resolution: Positive
 
 
+@dataclass(frozen=True)
+class FillDecision:
+    """What a fit made of a value that no header explained."""
+
+    value: Finite
+    is_fill: bool
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Candidate:
     """The partition that the search found for one K. Its clusters run from dark to bright."""
@@ -43,7 +51,7 @@ class Candidate:
         k = len(self.legend)
         require(self.algorithm in ALGORITHMS, "an algorithm is unknown")
         require(2 <= k <= MAX_K, "a legend has too few or too many classes")
-        require(np.array_equal(np.unique(self.rule.owners), np.arange(k)), f"the rule for K={k} has other clusters")
+        require(self.rule.clusters == set(range(k)), f"the rule for K={k} has other clusters")
         require_shape(self.means, "means", k, self.rule.feature_count)
         require_shape(self.separability, "separability", k, k)
         check_legend(self.legend, k)
@@ -78,6 +86,7 @@ class Model:
     chosen: int  # the K of the candidate in use
     band_set: BandSet
     reading: Reading
+    fills: tuple[FillDecision, ...] = ()
     evidence: Evidence
     stretch: np.ndarray  # (2, bands), the values that pictures show as black and as white
     recipe: Recipe

@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 
 from segment.base.bands import BandSet
+from segment.base.urls import is_remote, redact
 from segment.errors import InputError
 from segment.model import format1
 from segment.model.checks import require
@@ -71,6 +72,8 @@ def save(text: str, path: str, overwrite: bool) -> None:
 
 def load(path: str, record: type[Stored]) -> Stored:
     """Read a model's file, of any released format, into its `record` class."""
+    if is_remote(path):
+        raise InputError(f"{redact(path)} is an address, and a model is read from a file. Download it first.")
     data = _read_json(path)
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise InputError(f"{path} is not a segment model. Give a STEM_model.json file.")

@@ -2,20 +2,25 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from segment.base.urls import is_remote
+from segment.base.workers import Workers
 from segment.errors import InputError
-from segment.fit.fit import Fitted
+from segment.fit.fit import Fitted, fit, fit_missed_cover, notes_on_classes
 from segment.inputs.source import Source
 from segment.model.model import Model
 from segment.runs.folder import Folder
-from segment.runs.identity import METHOD, Digest, Identity, digest
+from segment.runs.identity import METHOD, Digest, Identity, digest, model_digest
+from segment.runs.mapping import REFIT_NOTE
+from segment.runs.pooling import BATCH_NAME
+from segment.runs.reader import Resampling
 from segment.runs.request import Request
+from segment.runs.scene import MODEL_KEY
 from segment.runs.staging import new_stage
+from segment.scenes.sample import Pool
 
 MODEL_FILE = "batch_model.json"
-MODEL_KEY = "/model"  # in the progress file; no scene's name has a slash
 
 _REMEMBERED_TILES = 100
 
@@ -63,7 +68,41 @@ def save_model(folder: Folder, fitted: Fitted, sources: Sequence[Source], reques
         (stage / MODEL_FILE).write_text(fitted.model.to_json(), encoding="utf-8")
     step = max(len(sources) // _REMEMBERED_TILES, 1)
     summary = _ModelSummary(fitted.notes, [_location_digest(source) for source in sources[::step]])
-    folder.publish(MODEL_KEY, stage, Identity(settings, Digest(_arguments_digest(request))), summary)
+    folder.publish(
+        MODEL_KEY,
+        stage,
+        Identity(settings, Digest(_arguments_digest(request)), model=model_digest(fitted.model)),
+        summary,
+    )
+
+
+def pending_resampling(folder: Folder, request: Request) -> Resampling | None:
+    """How to sample the tiles while they are labelled, if the model has yet to be checked against all of them.
+
+    An edited model is the user's, and is not fitted again.
+    """
+    if not folder.progress.has_sample(MODEL_KEY) or not folder.is_as_written(
+        MODEL_FILE, folder.progress.get(MODEL_KEY)
+    ):
+        return None
+    fitted_on = next(sample for key, sample in folder.progress.samples() if key == MODEL_KEY)
+    return Resampling.like(fitted_on, request.options.fit.seed)
+
+
+def refitted_if_missed(folder: Folder, fitted: Fitted, request: Request, workers: Workers) -> Fitted | None:
+    """A model fitted on the samples of all the tiles, if those show a cover that the batch's model missed."""
+    samples = dict(folder.progress.samples())
+    fitted_on = samples.pop(MODEL_KEY)
+    pool = Pool(len(fitted_on))
+    for sample in samples.values():
+        pool.add(sample)
+    whole = pool.drain()
+
+    options = request.options
+    if whole is None or not fit_missed_cover(fitted_on, whole, fitted.model, options.fit):
+        return None
+    model, notes = fit(whole, fitted.model.band_set, BATCH_NAME, options.fit, options.read, workers)
+    return Fitted(replace(model, fills=fitted.model.fills), [*notes, *notes_on_classes(model, options.fit), REFIT_NOTE])
 
 
 def _arguments_digest(request: Request) -> str:

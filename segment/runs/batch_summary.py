@@ -19,6 +19,7 @@ from segment.model.model import Model
 from segment.raster.footprints import Footprint, any_overlap, by_crs
 from segment.raster.vrt import write_mosaic
 from segment.runs.outputs import report_view
+from segment.runs.pooling import settled_validity
 from segment.runs.provenance import provenance
 from segment.runs.request import Request
 from segment.runs.result import Result
@@ -141,11 +142,14 @@ class BatchSummary:
         """The middle of a tile, labelled again: a resumed batch no longer has its pixels."""
         options = self._request.options
         finish = replace(options.finish, polygons=False, confidence=False)
-        with open_scene(source, options.read, self._model.band_set) as whole:
+        with open_scene(
+            source, options.read, self._model.band_set, validity=settled_validity(self._model.fills)
+        ) as whole:
             middle = middle_of(whole, _EXAMPLE_SIDE)
             scene_map = SceneMap(middle, self._model, finish, ONE_THREAD)
             for _ in scene_map.blocks(scratch=self.stage):
                 pass
+            scene_map.check_not_empty()
         if middle.info.extent == whole.info.extent:
             return report_view(scene_map, f"Tile {source.name}")
         return report_view(scene_map, f"The middle of tile {source.name}")

@@ -6,7 +6,7 @@ Files are made in a staging folder inside it, and renamed into place.
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +15,8 @@ import msgspec
 
 from segment.errors import InputError
 from segment.inputs.paths import STATE_FOLDER
-from segment.runs.identity import METHOD, Digest, Identity, digest
+from segment.runs.identity import METHOD, Identity, digest
+from segment.runs.keeping import Keeper, checksum
 from segment.runs.locks import lock
 from segment.runs.progress import ProgressFile, Record
 from segment.runs.staging import writing_to
@@ -33,28 +34,39 @@ class Folder:
     staging: Path
     overwrite: bool
     progress: ProgressFile
-    # A batch goes on with its own model, so it takes the outputs of an earlier method. A single scene must not.
+    keeper: Keeper
+    # A batch goes on with its own model, so it takes the outputs of an earlier method. A single scene is fitted again.
     takes_earlier_methods: bool
     given_model: str | None  # the name of the model being applied, if it lies here; it is never replaced or removed
 
+    def same_work(self, key: str, identity: Identity) -> Record | None:
+        """The record of finished outputs from these very settings and input, whether or not they are still there."""
+        record = self.progress.get(key)
+        if self.overwrite or record is None or not record.complete or identity.input is None:
+            return None
+        if self._difference(record, identity):
+            return None
+        return record
+
     def finished(self, key: str, identity: Identity) -> Record | None:
         """The record of these very outputs, if all of them are there."""
-        if self.overwrite:
-            return None
-        record = self.progress.get(key)
-        if record is None or not record.complete or self._difference(record, identity.settings, identity.input):
+        record = self.same_work(key, identity)
+        if record is None or self._is_outdated(record, identity):
             return None
         if not all((self.path / name).exists() for name in record.files):
             return None
         return record
 
-    def check_free(self, key: str, names: Iterable[str], settings: Digest, input: Digest | None) -> None:
-        """Refuse to replace a file, unless the same work wrote it or its run was killed. None stands for any input."""
+    def check_free(self, key: str, names: Iterable[str], identity: Identity) -> None:
+        """Refuse to replace a file, unless the same work wrote it or its run was killed.
+
+        An identity without an input may replace the map of anything that lay at the same place.
+        """
         record = self.progress.get(key)
-        replaceable = []
+        replaceable: Collection[str] = ()
         origin = ""
         if record:
-            difference = self._difference(record, settings, input)
+            difference = self._difference(record, identity)
             if difference and record.complete:
                 origin = f" from {difference}"
             else:
@@ -69,58 +81,103 @@ class Folder:
             if not self.overwrite and name not in replaceable and os.path.lexists(path):
                 raise InputError(f"{path} exists{origin}. Give `overwrite=True` to replace it, or another `output`.")
 
-    def _difference(self, record: Record, settings: Digest, input: Digest | None) -> str | None:
+    def _difference(self, record: Record, identity: Identity) -> str | None:
         """What else a record's outputs were made from, if anything."""
-        if not settings.matches(record.settings):
+        if not identity.settings.matches(record.settings):
             return "other settings"
-        if input and not input.matches(record.input):
+        if identity.input is None:
+            if identity.location and record.location not in (None, identity.location):
+                return "another scene of that name"
+        elif not identity.input.matches(record.input):
             return "other input"
-        if record.method != METHOD and not self.takes_earlier_methods:
-            return "another release's method"
         return None
+
+    def _is_outdated(self, record: Record, identity: Identity) -> bool:
+        """Whether the same settings and input would now give another map: by another model, or by a new fit."""
+        if identity.model is not None:
+            return _has_other_model(record, identity)
+        return record.method != METHOD and not self.takes_earlier_methods
+
+    def is_as_written(self, name: str, record: Record | None) -> bool:
+        """Whether a file is sure to be just as the record's run left it."""
+        written = record.files.get(name) if record else None
+        return written is not None and written == checksum(self.path / name)
 
     def release(self, keys: Iterable[str]) -> None:
         """Mark outputs as to be replaced, so that the rerun of a killed overwrite goes on replacing them."""
         with writing_to(self.path):
             self.progress.mark_incomplete(keys)
 
-    def publish(self, key: str, stage: Path, identity: Identity, summary: object) -> None:
-        """Move a stage's files into place, and remove what described the files that they replace."""
+    def retire(self, key: str) -> None:
+        """Set aside outputs that no longer belong with the rest of the folder, and that nothing replaces."""
+        record = self.progress.get(key)
+        if record is None:
+            return
         with writing_to(self.path):
-            names = set(os.listdir(stage)) - {self.given_model}
-            old = self.progress.get(key)
-            former = set(old.files) if old else set()
-            if self._only_restores(old, identity):
-                moved = {name for name in names if not (self.path / name).exists()}  # The others may have been edited.
-                stale = set()
-            else:
-                moved = names
-                stale = former | _sidecars(names, with_styles=self.overwrite or old is not None)
+            self.progress.mark_incomplete([key])
+            for name in sorted({*record.files, *_sidecars(record.files, with_styles=True)} - {self.given_model}):
+                self.keeper.set_aside(self.path / os.path.basename(name))
+            self.progress.delete(key)
 
+    def publish(self, key: str, stage: Path, identity: Identity, summary: object) -> None:
+        """Move a stage's files into place. Of the files that they replace or outdate, only our own are deleted."""
+        with writing_to(self.path):
+            old = self.progress.get(key)
+            former = old.files if old else {}
+            staged = set(os.listdir(stage)) - {self.given_model}
+            if self._only_restores(key, identity):
+                # The work was done again only because some files had gone. The others may have been edited.
+                moved = {name for name in staged if not (self.path / name).exists()}
+                outdated = set()
+            else:
+                moved = staged
+                restyled = self.overwrite or (old is not None and self._has_other_legend(old, identity))
+                outdated = {*former, *staged, *_sidecars(staged, with_styles=restyled)} - {self.given_model}
+
+            files = {name: former[name] for name in former if name not in outdated}
+            files |= {name: checksum(stage / name) for name in sorted(moved)}
             record = Record(
                 settings=identity.settings.current,
-                input=identity.input.current,
+                input=identity.input.current if identity.input else "",
                 method=METHOD,
-                files=sorted((names | former) - {self.given_model}),
+                model=identity.model,
+                location=identity.location,
+                files=files | former,
                 summary=None,
             )
             self.progress.put(key, record)
+            for name in sorted(outdated):
+                self._clear(os.path.basename(name), old, is_replaced=name in moved)
             for name in sorted(moved):
                 os.replace(stage / name, self.path / name)
-            for name in stale - names - {self.given_model}:
-                (self.path / os.path.basename(name)).unlink(missing_ok=True)
-            self.progress.put(key, replace(record, files=sorted(names), summary=msgspec.to_builtins(summary)))
+            self.progress.put(key, replace(record, files=files, summary=msgspec.to_builtins(summary)))
             shutil.rmtree(stage)
 
-    def _only_restores(self, old: Record | None, identity: Identity) -> bool:
-        """Whether the work was done again only because some of its files had gone."""
-        if self.overwrite or old is None or not old.complete:
-            return False
-        return not self._difference(old, identity.settings, identity.input)
+    def _has_other_legend(self, old: Record, identity: Identity) -> bool:
+        fitted_again = old.method != METHOD and not self.takes_earlier_methods
+        return fitted_again or _has_other_model(old, identity)
+
+    def _only_restores(self, key: str, identity: Identity) -> bool:
+        record = self.same_work(key, identity)
+        return record is not None and not self._has_other_legend(record, identity)
+
+    def _clear(self, name: str, old: Record | None, is_replaced: bool) -> None:
+        """Get an outdated file out of the way. One of ours that is to be replaced stays until that moment."""
+        path = self.path / name
+        if not os.path.lexists(path):
+            return
+        if not self.is_as_written(name, old):
+            self.keeper.set_aside(path)
+        elif not is_replaced:
+            path.unlink()
+
+
+def _has_other_model(record: Record, identity: Identity) -> bool:
+    return record.model is not None and identity.model is not None and record.model != identity.model
 
 
 def _sidecars(names: Iterable[str], with_styles: bool) -> set[str]:
-    """The names of the files that may describe the rasters among these."""
+    """The names of the files that may describe the rasters among these. A style suits any map with its legend."""
     sidecars: set[str] = set()
     for name in names:
         if name.endswith(_RASTER_SUFFIXES):
@@ -156,6 +213,7 @@ def open_folder(output: str, scene: str | None, overwrite: bool, model_path: str
             staging=staging,
             overwrite=overwrite,
             progress=progress,
+            keeper=Keeper(path),
             takes_earlier_methods=scene is None,
             given_model=_name_in(path, model_path),
         )

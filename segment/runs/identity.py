@@ -4,6 +4,8 @@ import hashlib
 import json
 from typing import NamedTuple
 
+from segment.base.urls import is_remote, query_without_credentials, redact
+from segment.inputs.source import AnySource, Source
 from segment.model.model import Model
 from segment.model.storage import to_plain
 from segment.runs import progress1
@@ -12,7 +14,7 @@ from segment.scenes.masks import mask_fingerprint
 
 # The revision of the default method. A digest holds only the options that differ from their defaults, so this must go
 # up whenever the same command may give another map: with a new default, or a change to reading or fitting.
-METHOD = 1
+METHOD = 2
 
 
 def digest(*facts: object) -> str:
@@ -31,32 +33,68 @@ class Digest(NamedTuple):
 
 class Identity(NamedTuple):
     settings: Digest  # of the options, and of any model that was given
-    input: Digest
+    input: Digest | None  # None if there is no telling whether the input has changed
+    location: str | None = None  # of the scene, whatever it holds now
+    model: str | None = None  # of the model that labels it, where that is known beforehand
 
 
-def settings_digest(request: Request) -> Digest:
-    """The same for two requests that give the same outputs from the same input, by one method."""
-    options = request.options.changed()
-    if "mask" in options:
-        options["mask"] = mask_fingerprint(request.options.read.mask)
-    if request.model is None:
-        return Digest(digest(options, request.batch, None))
-    return Digest(
-        digest(options, request.batch, _frozen_text(request.model)),
-        tuple(digest(options, request.batch, text) for text in progress1.model_texts(request.model)),
-    )
+class RunIdentity:
+    """Makes the identities of one request's scenes."""
+
+    def __init__(self, request: Request) -> None:
+        options = request.options.changed()
+        self._mask_is_known = True
+        mask = request.options.read.mask
+        if mask is not None:
+            fingerprint = mask_fingerprint(mask)
+            self._mask_is_known = fingerprint is not None
+            options["mask"] = fingerprint or redact(str(mask))
+
+        # The same for two requests that give the same outputs from the same input, by one method.
+        self.settings = Digest(digest(options, request.batch, None))
+        if request.model:
+            released = [digest(options, request.batch, text) for text in progress1.model_texts(request.model)]
+            self.settings = Digest(digest(options, request.batch, _frozen_text(request.model)), tuple(released))
+
+    def of_place(self, source: AnySource) -> Identity:
+        """The identity of whatever lies where this source does."""
+        return Identity(self.settings, input=None, location=_location_digest(source))
+
+    def of_scene(self, source: AnySource) -> Identity:
+        fingerprint = self._fingerprint(source)
+        input = Digest(fingerprint) if fingerprint else None
+        return self.of_place(source)._replace(input=input)
+
+    def of_tile(self, model: Digest | None, source: Source) -> Identity:
+        """The identity of a tile, whose input includes its batch's model if it has one."""
+        identity = self.of_place(source)._replace(model=model.current if model else None)
+        fingerprint = self._fingerprint(source)
+        if fingerprint is None:
+            return identity
+        if model is None:
+            return identity._replace(input=Digest(digest(fingerprint, None)))
+        released = tuple(digest(fingerprint, old) for old in model.released)
+        return identity._replace(input=Digest(digest(fingerprint, model.current), released))
+
+    def _fingerprint(self, source: AnySource) -> str | None:
+        if not self._mask_is_known:
+            return None
+        return source.fingerprint()
 
 
-def model_digest(model: Model) -> Digest:
-    return Digest(digest(_frozen_text(model)), tuple(map(digest, progress1.model_texts(model))))
+def model_digest(model: Model) -> str:
+    return digest(_frozen_text(model))
 
 
-def tile_digest(fingerprint: str, model: Digest | None) -> Digest:
-    """Of a tile's files and of its batch's model, if it has one."""
-    if model is None:
-        return Digest(digest(fingerprint, None))
-    released = tuple(digest(fingerprint, old) for old in model.released)
-    return Digest(digest(fingerprint, model.current), released)
+def batch_model_digest(model: Model) -> Digest:
+    return Digest(model_digest(model), tuple(map(digest, progress1.model_texts(model))))
+
+
+def _location_digest(source: AnySource) -> str:
+    if not isinstance(source, Source):
+        return digest(source.location)
+    queries = [query_without_credentials(path) for path in source.paths if is_remote(path)]
+    return digest(source.absolute().location, *queries)
 
 
 def _frozen_text(model: Model) -> str:

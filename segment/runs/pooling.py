@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,17 +13,21 @@ from segment.base.bands import BandSet
 from segment.base.options import Options, ReadOptions
 from segment.base.workers import Progress, Workers
 from segment.errors import InputError
-from segment.fit.fit import Fitted, fit
+from segment.fit.fit import Fitted, fit, notes_on_classes
 from segment.fit.sample_size import sample_size
 from segment.inputs.source import Source
+from segment.model.model import FillDecision
+from segment.runs.mapping import sample_in_bands
 from segment.runs.tiles import Failure, TileMap, TileToSample, read_bands, sample_tile
+from segment.scenes.census import Validity
 from segment.scenes.sample import Pool, Sample
 from segment.scenes.sampling import too_many_pixels
 
-_NAME = "The batch"
+BATCH_NAME = "The batch"
 _TILES_PER_ROUND = 200
 _ENOUGH_TILES = 50  # with valid pixels
 _VOTING_TILES = 9
+_LEAST_DECIDING_SHARE = 0.001
 
 
 class _Drawn(NamedTuple):
@@ -33,10 +37,49 @@ class _Drawn(NamedTuple):
     chance: float  # that it had of being drawn in its round
 
 
-def fit_pooled(sources: Sequence[Source], options: Options, map_tiles: TileMap, workers: Workers) -> Fitted:
+class Pooled(NamedTuple):
+    """A sample of a batch, and what its tiles made of their undeclared values."""
+
+    sample: Sample
+    complete: bool  # whether every part of every tile was read
+    votes: Counter[FillDecision]  # how many pixels of each value were taken for fill, and for data
+    pixels: int  # how many were read
+
+    def fills(self) -> tuple[FillDecision, ...]:
+        """The batch's decision on each value. A few stray pixels taken for data are no reason to bind every tile."""
+        decisions = []
+        for value in sorted({vote.value for vote in self.votes}):
+            as_fill = self.votes[FillDecision(value, True)]
+            as_data = self.votes[FillDecision(value, False)]
+            if as_fill >= as_data:
+                decisions.append(FillDecision(value, True))
+            elif as_fill or as_data > _LEAST_DECIDING_SHARE * self.pixels:
+                decisions.append(FillDecision(value, False))
+        return tuple(decisions)
+
+
+def fit_pooled(
+    sources: Sequence[Source], options: Options, map_tiles: TileMap, workers: Workers
+) -> tuple[Fitted, Sample | None]:
+    """Fit a batch's model. Return its sample too if that is of only a part of the batch, and so must be checked."""
     bands = common_bands(sources, options.read, map_tiles)
-    sample = pooled_sample(sources, bands, options, map_tiles, workers.progress)
-    return fit(sample, bands, _NAME, options.fit, options.read, workers)
+    pooled = pooled_sample(sources, bands, options, Validity(), map_tiles, workers.progress)
+    fills = pooled.fills()
+    if any(FillDecision(value, not is_fill) in pooled.votes for value, is_fill in map(astuple, fills)):
+        # Some tiles were outvoted, so their samples hold fill or lack data.
+        pooled = pooled_sample(sources, bands, options, settled_validity(fills), map_tiles, workers.progress)
+
+    model, notes = fit(pooled.sample, bands, BATCH_NAME, options.fit, options.read, workers)
+    fitted = Fitted(replace(model, fills=fills), [*notes, *notes_on_classes(model, options.fit)])
+    if pooled.complete or options.fit.paper:
+        return fitted, None
+    return fitted, sample_in_bands(pooled.sample, bands, model.band_set)
+
+
+def settled_validity(fills: Iterable[FillDecision]) -> Validity:
+    """The validity that binds each tile to its batch's decisions."""
+    decided = {fill.value: fill.is_fill for fill in fills}
+    return Validity(fills=decided, settled=frozenset(decided))
 
 
 def common_bands(sources: Sequence[Source], options: ReadOptions, map_tiles: TileMap) -> BandSet:
@@ -56,13 +99,21 @@ def common_bands(sources: Sequence[Source], options: ReadOptions, map_tiles: Til
 
 
 def pooled_sample(
-    sources: Sequence[Source], bands: BandSet, options: Options, map_tiles: TileMap, progress: Progress
-) -> Sample:
+    sources: Sequence[Source],
+    bands: BandSet,
+    options: Options,
+    validity: Validity,
+    map_tiles: TileMap,
+    progress: Progress,
+) -> Pooled:
     """A sample in which every valid pixel of every tile had the same chance."""
     size = sample_size(options.fit, len(bands.bands))
     per_round = _TILES_PER_ROUND if size.wanted else len(sources)
-    task = partial(sample_tile, options, bands)
+    task = partial(sample_tile, options, bands, validity)
     pool = Pool(size.capacity)
+    votes: Counter[FillDecision] = Counter()
+    pixels = 0
+    complete = True
     tried = 0
     sampled = 0
     for drawn in _rounds(sources, per_round, options.fit.seed):
@@ -71,18 +122,26 @@ def pooled_sample(
         for tile, outcome in zip(drawn, map_tiles(task, tiles), strict=True):
             tried += 1
             progress("Sampling", tried, max(tried, len(drawn)))
-            if isinstance(outcome, Sample):
-                pool.add(replace(outcome, keys=outcome.keys * tile.chance))
+            if isinstance(outcome, Failure):
+                continue
+            sample, census, whole_tile = outcome.drawn
+            complete = complete and whole_tile
+            pixels += census.pixels
+            for value, count in census.fills.items():
+                votes[FillDecision(value, outcome.validity.is_fill(value))] += count.pixels
+            if sample is not None:
+                pool.add(replace(sample, keys=sample.keys * tile.chance))
+            if census.pixels:
                 sampled += 1
             if size.wanted is None and len(pool) > size.limit:
-                raise too_many_pixels(_NAME, size.limit, len(bands.bands))
+                raise too_many_pixels(BATCH_NAME, size.limit, len(bands.bands))
         if sampled >= _ENOUGH_TILES:
             break
 
-    sample = pool.drain()
-    if sample is None:
+    pooled = pool.drain()
+    if pooled is None:
         raise InputError("No tile has a valid pixel. Check `nodata` and `mask`, or give `keep_clouds=True`.")
-    return sample
+    return Pooled(sample=pooled, complete=complete and tried == len(sources), votes=votes, pixels=pixels)
 
 
 def _rounds(sources: Sequence[Source], count: int, seed: int) -> Iterator[list[_Drawn]]:

@@ -20,8 +20,16 @@ from segment.model.recipe import Compress, Recipe, Smooth
 def upgrade(database: sqlite3.Connection) -> None:
     """Turn the table of format 1 into that of format 2, within the caller's transaction."""
     database.execute("ALTER TABLE records ADD COLUMN method INTEGER NOT NULL DEFAULT 1")
+    database.execute("ALTER TABLE records ADD COLUMN model TEXT")
+    database.execute("ALTER TABLE records ADD COLUMN location TEXT")
+    database.create_function("upgraded_files", 1, _upgraded_files)
     database.create_function("upgraded_summary", 1, _upgraded_summary)
-    database.execute("UPDATE records SET summary = upgraded_summary(summary)")
+    database.execute("UPDATE records SET files = upgraded_files(files), summary = upgraded_summary(summary)")
+
+
+def _upgraded_files(text: str) -> str:
+    """Format 1 kept no checksums, so any of its files may have been changed since."""
+    return json.dumps(dict.fromkeys(json.loads(text)))
 
 
 def _upgraded_summary(text: str) -> str:
@@ -35,7 +43,8 @@ def _upgraded_summary(text: str) -> str:
 def model_texts(model: Model) -> list[str]:
     """Each text that format 1 could give this model. There is none if it could not hold it."""
     transform = _transform(model.recipe)
-    if transform is None:
+    has_enclaves = any(candidate.rule.enclaves for candidate in model.candidates.values())
+    if transform is None or has_enclaves or model.fills:
         return []
     content = _content(model, transform)
     # Wavelengths from the table of sensors were written as 490 after a fit, and as 490.0 after loading.

@@ -12,6 +12,7 @@ from segment.errors import InputError
 
 Arguments = ParamSpec("Arguments")
 
+_IN_USE_ON_WINDOWS = (5, 32)  # access denied, and sharing violation
 _FROM_CALLBACK = "It was raised by a callback that was given to segment."
 
 
@@ -23,6 +24,10 @@ def writing_to(folder: Path) -> Iterator[None]:
     except (OSError, sqlite3.OperationalError) as error:
         if _FROM_CALLBACK in getattr(error, "__notes__", ()):
             raise
+        if getattr(error, "winerror", None) in _IN_USE_ON_WINDOWS:
+            raise InputError(
+                f"A file in {folder} cannot be replaced ({error}). Close it wherever it is open, as in QGIS."
+            ) from None
         reason = getattr(error, "strerror", None) or error
         raise InputError(
             f"The outputs cannot be written to {folder} ({reason}). "
@@ -57,3 +62,9 @@ def new_stage(staging: Path) -> Iterator[Path]:
         except BaseException:
             shutil.rmtree(stage, ignore_errors=True)
             raise
+
+
+def empty_folder(stage: Path) -> None:
+    """Delete what an earlier pass wrote into a stage."""
+    for file in stage.iterdir():
+        file.unlink()

@@ -1,7 +1,8 @@
 """The tasks of a batch, one tile each. Threads and Dask workers run these same functions."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -10,16 +11,18 @@ from segment.base.memory import keep_freed_blocks
 from segment.base.options import Options, ReadOptions
 from segment.base.workers import Item, Outcome, Workers
 from segment.errors import EmptySceneError, InputError
-from segment.fit.sample_size import sample_size
 from segment.inputs.source import Source
 from segment.label.scene_map import SceneMap
+from segment.label.summary import SceneSummary
+from segment.model.model import Model
 from segment.runs import outputs
+from segment.runs.reader import Resampling, SampledScene, SceneReader
 from segment.runs.request import Request
-from segment.runs.scene import Staged, stage_scene
-from segment.runs.staging import new_stage
+from segment.runs.scene import StagedScene, stage_scene
+from segment.runs.staging import empty_folder, new_stage
+from segment.scenes.census import Validity
 from segment.scenes.opening import open_scene
 from segment.scenes.sample import Sample
-from segment.scenes.sampling import sample_scene
 
 _THUMBNAIL_SIDE = 48  # enough to tell how well the model fits a tile
 
@@ -61,22 +64,63 @@ class TileToSample(NamedTuple):
     ceiling: float  # Pixels with larger keys are not needed.
 
 
-def sample_tile(options: Options, bands: BandSet, tile: TileToSample, workers: Workers) -> Sample | None:
-    size = sample_size(options.fit, len(bands.bands))
-    with open_scene(tile.source, options.read, bands) as scene:
-        return sample_scene(scene, size, options.fit.seed, workers.map, ceiling=tile.ceiling, tile=tile.number)
+def sample_tile(
+    options: Options, bands: BandSet, validity: Validity, tile: TileToSample, workers: Workers
+) -> SampledScene:
+    with SceneReader(tile.source, options.read, workers, validity, bands) as reader:
+        return reader.sample(options.fit, ceiling=tile.ceiling, tile=tile.number)
 
 
-def label_tile(request: Request, staging: Path, source: Source, workers: Workers) -> Staged:
-    """Write a tile's files into a new folder under `staging`. Without a model in the request, it fits its own."""
-    model = request.model
-    if model is None:
-        _, staged = stage_scene(source, request, staging, workers)
-        return staged
+class TileToLabel(NamedTuple):
+    source: Source
+    number: int  # in the batch, from 1
+    edited_model: Model | None  # of a tile that has a model of its own
 
-    with open_scene(source, request.options.read, model.band_set) as scene, new_stage(staging) as stage:
-        scene_map = SceneMap(scene, model, request.options.finish, workers, _THUMBNAIL_SIDE)
-        paths = request.output_paths(stage, source.name)
-        outputs.write_rasters(scene_map, paths)
-        outputs.write_layers(scene_map, paths)
-    return Staged(stage, scene_map.summary())
+
+class StagedTile(NamedTuple):
+    """The files of a tile, written but not yet in place."""
+
+    stage: Path
+    summary: SceneSummary
+    sample: Sample | None  # of all of it, if one was asked for
+
+
+def map_tile_alone(request: Request, staging: Path, tile: TileToLabel, workers: Workers) -> StagedScene:
+    """Write all the files of a tile with a model of its own into a new folder under `staging`."""
+    if tile.edited_model:
+        request = replace(request, model=tile.edited_model)
+    return stage_scene(tile.source, request, staging, workers)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TileLabeller:
+    """The task that writes a tile's files, by its batch's model, into a new folder under `staging`."""
+
+    request: Request
+    model: Model
+    validity: Validity
+    staging: Path
+    resampling: Resampling | None
+
+    def __call__(self, tile: TileToLabel, workers: Workers) -> StagedTile:
+        options = self.request.options
+        with new_stage(self.staging) as stage:
+            paths = self.request.output_paths(stage, tile.source.name)
+
+            def write_labels(scene_map: SceneMap) -> None:
+                empty_folder(stage)
+                outputs.write_rasters(scene_map, paths)
+
+            with SceneReader(tile.source, options.read, workers, self.validity, self.model.band_set) as reader:
+                label_once = partial(
+                    reader.label_once,
+                    self.model,
+                    options.finish,
+                    write_labels,
+                    resampling=self.resampling,
+                    tile=tile.number,
+                    thumbnail_side=_THUMBNAIL_SIDE,
+                )
+                scene_map, sample = reader.label(label_once)
+            outputs.write_layers(scene_map, paths)
+        return StagedTile(stage, scene_map.summary(), sample)

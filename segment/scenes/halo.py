@@ -1,6 +1,6 @@
 """A window together with the pixels around it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def read_padded(scene: Scene, window: Window, held: Window) -> Pixels:
     inner = window.within(held)
     pixels = scene.read(window, values[inner])
     valid[inner] = pixels.valid
-    return Pixels(values, valid, cloudy=pixels.cloudy, partial=pixels.partial)
+    return replace(pixels, values=values, valid=valid)
 
 
 def read_with_halo(scene: Scene, window: Window, halo: int) -> HaloWindow:

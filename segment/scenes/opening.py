@@ -3,43 +3,48 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
-from segment.base.bands import BandSet, listing
+from segment.base.bands import BandSet
 from segment.base.options import ReadOptions
 from segment.base.workers import Map, serial_map
-from segment.errors import InputError
 from segment.inputs.description import Description
 from segment.inputs.source import AnySource
 from segment.raster.access import Handles, environment
 from segment.raster.reading import StoredBand
+from segment.scenes.census import Validity
 from segment.scenes.choosing import choose_bands, choose_grid
 from segment.scenes.masks import Masked, open_area
 from segment.scenes.scene import Scene
 from segment.scenes.stored import LARGEST_VALUE, StoredScene
-from segment.scenes.survey import Survey, alpha_mask, find_collar, guess_units, survey
+from segment.scenes.survey import alpha_mask, surveyed
 
 _BYTE_EXTREMES = {"u": (0, 255), "i": (-128,)}  # by the kind of byte: the nodata that real pixels reach too
 
 
 @contextmanager
 def open_scene(
-    source: AnySource, options: ReadOptions, wanted: BandSet | None = None, map: Map = serial_map
+    source: AnySource,
+    options: ReadOptions,
+    wanted: BandSet | None = None,
+    map: Map = serial_map,
+    validity: Validity | None = None,
 ) -> Iterator[Scene]:
-    """Open a source with the bands of a model if they are `wanted`, and else with those of the options."""
+    """Open a source with the bands of a model if they are `wanted`, and else with those of the options.
+
+    `validity` is what a pass over this scene, or its batch, has decided already. The rest is guessed from a first look.
+    """
     with environment(), closing(Handles()) as handles:
         scene = _from_headers(source.describe(handles), options, wanted)
         area = None
         if options.mask is not None:
             area = open_area(options.mask, scene.grid, scene.name, handles)
 
-        seen = survey(scene, area, map)
-        scene, seen = _without_empty_bands(scene, seen, all_needed=wanted is not None)
-        if options.nodata is None:
-            scene = _with_collar(scene, seen)
-        scene = _with_units(scene, seen)
+        validity = validity or Validity()
+        if wanted:
+            validity = replace(validity, empty_bands=None)
+        scene = surveyed(replace(scene, validity=validity), area, map, find_fill=options.nodata is None)
         if wanted:
             wanted.check_units(scene.band_set.units, scene.name)
         yield Masked(scene, area) if area else scene
@@ -129,43 +134,3 @@ def _with_byte_nodata_joint(scene: StoredScene) -> StoredScene:
         return scene
     bands = tuple(replace(band, nodata=()) for band in scene.bands)
     return replace(scene, bands=bands, joint_nodata=nodata)
-
-
-def _without_empty_bands(scene: StoredScene, seen: Survey, all_needed: bool) -> tuple[StoredScene, Survey]:
-    """Drop the bands in which the survey found no value, from the scene and from the survey."""
-    empty = seen.empty_bands
-    if not empty.any():
-        return scene, seen
-    names = listing([band.name for band in compress(scene.band_set.bands, empty)])
-    if all_needed:
-        raise InputError(f"{scene.name} has no values in {names}, which the model needs. Fit a model without it.")
-    kept = ~empty
-    scene = replace(
-        scene,
-        band_set=replace(scene.band_set, bands=tuple(compress(scene.band_set.bands, kept))),
-        bands=tuple(compress(scene.bands, kept)),
-        notes=(*scene.notes, f"Left out {names} (empty)."),
-    )
-    return scene, replace(seen, values=seen.values[kept], edge=seen.edge[kept])
-
-
-def _with_collar(scene: StoredScene, seen: Survey) -> StoredScene:
-    """Take an undeclared collar as nodata, if there is one."""
-    if scene.joint_nodata is not None:
-        return scene
-    collar = find_collar(seen.values, seen.edge, scene.bands[0].dtype)
-    if collar is None:
-        return scene
-    note = f"An undeclared collar of {collar:g} is treated as nodata (`nodata='none'` keeps it)."
-    return replace(scene, joint_nodata=collar, notes=(*scene.notes, note))
-
-
-def _with_units(scene: StoredScene, seen: Survey) -> StoredScene:
-    """Guess the units from the values, where no metadata gave them."""
-    if scene.band_set.units:
-        return scene
-    values = seen.values
-    if scene.joint_nodata is not None:
-        values = values[:, (values != scene.joint_nodata).any(axis=0)]
-    scaled = values * scene.info.scales[:, None] + scene.info.offsets[:, None]
-    return replace(scene, band_set=replace(scene.band_set, units=guess_units(scaled)))

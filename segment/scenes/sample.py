@@ -6,7 +6,7 @@ least keys. So masking a pixel does not redraw the others, and the samples of ma
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,6 +45,12 @@ class Sample:
     @property
     def band_count(self) -> int:
         return len(self.values)
+
+    def of_bands(self, kept: np.ndarray) -> "Sample":
+        """The same pixels in only the bands that are marked."""
+        if kept.all():
+            return self
+        return replace(self, values=self.values[kept])
 
     def take(self, chosen: np.ndarray) -> "Sample":
         """The pixels with these numbers."""

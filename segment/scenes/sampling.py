@@ -12,6 +12,7 @@ import numpy as np
 from segment.base.window import Window, round_down
 from segment.base.workers import Map
 from segment.errors import InputError
+from segment.scenes.census import Census
 from segment.scenes.sample import Pool, Sample
 from segment.scenes.scene import LATTICE, MANY_BANDS, Pixels, Scene, SceneInfo
 from segment.scenes.windows import window_shape
@@ -47,12 +48,21 @@ class _Found(NamedTuple):
 
     samples: list[Sample]
     valid_count: int
+    census: Census
+
+
+class Drawn(NamedTuple):
+    """A sample, and what was learnt while drawing it."""
+
+    sample: Sample | None  # None if no pixel is valid
+    census: Census
+    complete: bool  # whether every part of the scene was read
 
 
 def sample_scene(
     scene: Scene, size: SampleSize, seed: int, map: Map, *, ceiling: float = math.inf, tile: int = 0
-) -> Sample | None:
-    """Sample a scene, or one `tile` of a batch. The result is None if no pixel is valid.
+) -> Drawn:
+    """Sample a scene, or one `tile` of a batch.
 
     A pixel's key is the share of the scene that would be sampled if that pixel were the last. Pixels with keys above
     `ceiling` may be left out.
@@ -66,6 +76,7 @@ def sample_scene(
 
     pool = Pool(size.capacity)
     sampler = _BlockSampler(scene=scene, side=side, seed=seed, tile=tile, pool=pool)
+    census = Census()
     visited = 0
     valid_count = 0
     for chosen in _rounds(blocks, per_round, seed):
@@ -73,6 +84,7 @@ def sample_scene(
         if visited == len(blocks):  # Only now are the keys on the caller's scale.
             pool.ceiling = min(pool.ceiling, ceiling)
         for found in map(sampler.sample, _parts_by_read(info, chosen)):
+            census.add(found.census)
             valid_count += found.valid_count
             if min(valid_count, size.capacity) > size.limit:
                 raise too_many_pixels(info.name, size.limit, info.band_count)
@@ -82,9 +94,9 @@ def sample_scene(
             break
 
     result = pool.drain()
-    if result is None:
-        return None
-    return replace(result, keys=result.keys * (visited / len(blocks)))
+    if result is not None:
+        result = replace(result, keys=result.keys * (visited / len(blocks)))
+    return Drawn(result, census, complete=visited == len(blocks))
 
 
 def too_many_pixels(name: str, limit: int, band_count: int) -> InputError:
@@ -141,7 +153,7 @@ class _BlockSampler:
             if valid_count:
                 samples.append(self._sample_part(pixels, window, part, valid_count))
                 total += valid_count
-        return _Found(samples, total)
+        return _Found(samples, total, pixels.census)
 
     def _sample_part(self, pixels: Pixels, window: Window, part: Window, valid_count: int) -> Sample:
         side = self.side
@@ -169,19 +181,21 @@ class _BlockSampler:
 
         rows = rows[ranks]
         columns = columns[ranks]
-        values, valid = _neighbourhoods(pixels, window, rows, columns)
-        return Sample(
-            values=_scaled(values, self.scene.info),
-            valid=valid,
-            places=np.stack([np.full_like(rows, self.tile), rows, columns]),
-            keys=(ranks + jitter) / side**2,
-        )
+        places = np.stack([np.full_like(rows, self.tile), rows, columns])
+        return patches_at(self.scene.info, pixels, window, places, keys=(ranks + jitter) / side**2)
 
 
 @lru_cache(maxsize=2)
 def _shuffled_block(side: int, seed: int) -> np.ndarray:
     """The places of a block in random order."""
     return np.random.default_rng(seed).permutation(side * side).astype(np.int32)
+
+
+def patches_at(info: SceneInfo, pixels: Pixels, window: Window, places: np.ndarray, keys: np.ndarray) -> Sample:
+    """The sample of these places, from the pixels of a window."""
+    _, rows, columns = places
+    values, valid = _neighbourhoods(pixels, window, rows, columns)
+    return Sample(values=_scaled(values, info), valid=valid, places=places, keys=keys)
 
 
 def _neighbourhoods(
@@ -210,6 +224,7 @@ def _in_same_cell(positions: np.ndarray, steps: np.ndarray, cell: int, end: int)
 
 
 def _scaled(values: np.ndarray, info: SceneInfo) -> np.ndarray:
+    """The true values of stored patches."""
     if (info.scales == 1).all() and not info.offsets.any():
         return values
     dtype = np.float32 if info.band_count > MANY_BANDS else np.float64

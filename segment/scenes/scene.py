@@ -1,14 +1,15 @@
 """What the rest of the package knows of a scene. Anything with these members can be fitted and labelled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
-from segment.base.bands import BandSet
+from segment.base.bands import BandSet, listing
 from segment.base.window import Window
-from segment.errors import EmptySceneError
+from segment.errors import EmptySceneError, InputError
 from segment.raster.grid import Grid
+from segment.scenes.census import Census, Validity
 
 # Every window starts on this lattice, whatever the file's layout, so whatever depends on it is the same in all.
 LATTICE = (64, 256)
@@ -23,6 +24,7 @@ class Pixels:
     valid: np.ndarray  # (rows, columns)
     cloudy: int = 0  # how many pixels a QA layer ruled out as cloud or shadow
     partial: int = 0  # how many have values in some bands only
+    census: Census = field(default_factory=Census)
 
     @classmethod
     def blank(cls, info: "SceneInfo", window: Window, cloudy: int = 0) -> "Pixels":
@@ -45,6 +47,7 @@ class SceneInfo:
     block_shape: tuple[int, int]  # the smallest window that is cheap to read, in whole lattice cells
     masked: bool = False  # whether the user's mask rules pixels out
     notes: tuple[str, ...] = ()  # what was decided while opening it
+    validity: Validity = field(default_factory=Validity)  # what is taken for data, until a census says otherwise
 
     @property
     def band_count(self) -> int:
@@ -65,8 +68,15 @@ class Scene(Protocol):
         ...
 
 
-def empty_scene_error(info: SceneInfo, cloudy: bool = False) -> EmptySceneError:
+def empty_scene_error(info: SceneInfo, cloudy: bool = False, census: Census | None = None) -> InputError:
     """The error for a scene without a valid pixel, with its likeliest cause."""
+    if census and census.pixels:
+        scarce = [name for name, count in census.lacking.items() if count > census.pixels / 2]
+        names = listing(scarce or list(+census.lacking))
+        return InputError(
+            f"{info.name} has no values in {names} where its other bands have them. "
+            "Leave such bands out with `bands`, in a model fitted without them."
+        )
     problem = f"{info.name} has no valid pixel"
     if cloudy:
         return EmptySceneError(f"{problem} that is clear of cloud. Give `keep_clouds=True` to map it.")

@@ -1,9 +1,8 @@
 """A scene that is read from stored bands, in files or arrays, and which of its pixels are data."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +12,14 @@ from segment.base.window import Window, round_up
 from segment.inputs.description import MaskBand
 from segment.raster.grid import Grid
 from segment.raster.reading import StoredBand, read_onto
+from segment.scenes.census import Census, Validity
+from segment.scenes.fill import FillSearch, Suspect, band_sentinels, count_on_edge
+from segment.scenes.fringes import after_jpeg, with_ragged_edges
 from segment.scenes.scene import LATTICE, Pixels, SceneInfo
 
 LARGEST_VALUE = 1e38  # Writers round the float32 limit, which they use as nodata, in several ways.
 
 _MOST_WINDOW_BYTES = 2**27
-_JPEG_CELL = 8
-_JPEG_NOISE = 2  # how far JPEG moves the values of a collar
-_JPEG_RINGING = 16  # and those of its fringe
 
 
 class Unmasked(NamedTuple):
@@ -39,52 +38,91 @@ class StoredScene:
     band_set: BandSet
     bands: tuple[StoredBand, ...]  # in the order of `band_set`
     masks: tuple[MaskBand, ...] = ()
-    joint_nodata: float | None = None  # This value is nodata only where every band has it, as in a collar.
+    joint_nodata: float | None = None  # a declared value that is nodata only where every band has it
+    validity: Validity = field(default_factory=Validity)
+    fill_search: FillSearch | None = None  # None if the user said what is nodata
     notes: tuple[str, ...] = ()
 
     @cached_property
     def info(self) -> SceneInfo:
         """All that can be said of it without reading it."""
-        dtype = np.result_type(*(group[0].dtype_on(self.grid) for group in self._groups))
+        bands = list(compress(self.bands, self._is_used))
+        used = tuple(compress(self.band_set.bands, self._is_used))
         return SceneInfo(
             name=self.name,
             grid=self.grid,
             extent=self.grid.window,
-            band_set=self.band_set,
-            dtype=dtype,
-            scales=np.array([band.scale for band in self.bands]),
-            offsets=np.array([band.offset for band in self.bands]),
-            block_shape=self._block_shape(dtype),
+            band_set=replace(self.band_set, bands=used),
+            dtype=self._dtype,
+            scales=np.array([band.scale for band in bands]),
+            offsets=np.array([band.offset for band in bands]),
+            block_shape=self._block_shape(self._dtype),
             notes=self.notes,
+            validity=self.validity,
         )
 
     def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:
         """Read a window, and say which of its pixels are data."""
-        valid, cloudy = self.unmasked(window, within)
-        if not valid.any():
+        unmasked, cloudy = self.unmasked(window, within)
+        if not unmasked.any():
             return Pixels.blank(self.info, window, cloudy)
-        values = self.values(window, out)
-        if self.joint_nodata is not None:
-            valid &= ~self._joint_nodata_in(values)
-        if not self._bands_may_lack_values:
-            return Pixels(values, valid, cloudy)
+        if all(self._is_used):
+            return replace(self.judged(window, self.values(window, out), unmasked), cloudy=cloudy)
+        # Bands that seem empty are read too, in case they are not.
+        pixels = self.judged(window, self.values(window), unmasked)
+        return replace(pixels, values=np.compress(self._is_used, pixels.values, axis=0, out=out), cloudy=cloudy)
 
-        in_some = np.zeros_like(valid)
-        in_all = np.ones_like(valid)
-        for nodata in self.nodata_by_band(values, window):
-            in_some |= nodata
-            in_all &= nodata
-        partial = int(np.count_nonzero(valid & in_some & ~in_all))
-        return Pixels(values=values, valid=valid & ~in_some, cloudy=cloudy, partial=partial)
+    def judged(self, window: Window, values: np.ndarray, unmasked: np.ndarray) -> Pixels:
+        """The values of every band in a window, with which of its unmasked pixels are data, and their census."""
+        census = Census()
+        lacking = self.nodata_by_band(values, window) if self._bands_may_lack_values else []
+        usable = unmasked.copy()
+        if lacking:
+            usable &= ~reduce(np.logical_and, lacking)
+        if self.joint_nodata is not None:
+            usable &= ~self._joint_nodata_in(values, self.joint_nodata)
+
+        for suspect in self._suspects(window, values, usable, census):
+            if not self.validity.is_fill(suspect.value):
+                continue
+            if suspect.in_single_bands:
+                lacking = _with_nodata(lacking, values == suspect.value)
+                usable &= ~reduce(np.logical_and, lacking)
+            elif self.bands[0].lossy:
+                usable &= ~suspect.pixels
+            else:
+                usable &= ~with_ragged_edges(suspect.pixels, values, suspect.value)
+
+        census.pixels = int(np.count_nonzero(usable))
+        if not lacking or not (usable & reduce(np.logical_or, lacking)).any():
+            return Pixels(values, usable, census=census)
+        for band, nodata in zip(self.band_set.bands, lacking, strict=True):
+            census.lacking[band.name] = int(np.count_nonzero(nodata & usable))
+        valid = usable & ~reduce(np.logical_or, compress(lacking, self._is_used))
+        return Pixels(values, valid, partial=census.pixels - int(np.count_nonzero(valid)), census=census)
+
+    def _suspects(self, window: Window, values: np.ndarray, usable: np.ndarray, census: Census) -> list[Suspect]:
+        """The values of a window that may be undeclared fill. They are counted in the census."""
+        search = self.fill_search
+        if search is None:
+            return []
+        suspects = list(band_sentinels(values, usable))
+        if not all(self._is_used):
+            values = values[self._is_used]
+        suspects += search.shared_values(values, usable)
+        census.edge_pixels = count_on_edge(usable, window, self.grid.window)
+        for suspect in suspects:
+            census.fills[suspect.value] = search.count(suspect, values, usable, window)
+        return suspects
 
     def values(self, window: Window, out: np.ndarray | None = None) -> np.ndarray:
         """Read the (bands, rows, columns) of a window as they are stored, whether they are data or not."""
         if out is None:
-            out = np.empty((len(self.bands), *window.shape), self.info.dtype)
+            out = np.empty((len(self.bands), *window.shape), self._dtype)
         start = 0
         for group in self._groups:
             stop = start + len(group)
-            read_onto(self.grid, window, group, out[start:stop], average=True, assumed_nodata=self.joint_nodata)
+            read_onto(self.grid, window, group, out[start:stop], average=True, assumed_nodata=self._known_fill)
             start = stop
         return out
 
@@ -104,8 +142,9 @@ class StoredScene:
                 pixels &= ~clouds
         return Unmasked(pixels, cloudy)
 
-    def nodata_by_band(self, values: np.ndarray, window: Window) -> Iterator[np.ndarray]:
-        """For each band of a window's values, where it has none."""
+    def nodata_by_band(self, values: np.ndarray, window: Window) -> list[np.ndarray]:
+        """For each band of a window's values, where it is declared to have none."""
+        by_band = []
         for band, numbers in zip(self.bands, values, strict=True):
             found = [numbers == band.real_dtype.type(nodata) for nodata in band.nodata]
             if numbers.dtype.kind == "f":
@@ -114,9 +153,27 @@ class StoredScene:
             if masked is not None:
                 found.append(masked[window.within(band.grid.window)])
             if found:
-                yield reduce(np.logical_or, found)
+                by_band.append(reduce(np.logical_or, found))
             else:
-                yield np.zeros(window.shape, bool)
+                by_band.append(np.zeros(window.shape, bool))
+        return by_band
+
+    @cached_property
+    def _is_used(self) -> list[bool]:
+        """For each band, whether it has values."""
+        empty = self.validity.empty_bands or ()
+        return [band.name not in empty for band in self.band_set.bands]
+
+    @cached_property
+    def _dtype(self) -> np.dtype:
+        return np.result_type(*(group[0].dtype_on(self.grid) for group in self._groups))
+
+    @cached_property
+    def _known_fill(self) -> float | None:
+        """The value to leave out when finer pixels are averaged."""
+        if self.joint_nodata is not None:
+            return self.joint_nodata
+        return min((value for value, is_fill in self.validity.fills.items() if is_fill), default=None)
 
     @cached_property
     def _groups(self) -> list[list[StoredBand]]:
@@ -126,19 +183,19 @@ class StoredScene:
 
     @cached_property
     def _bands_may_lack_values(self) -> bool:
-        if self.info.dtype.kind == "f":
+        if self._dtype.kind == "f":
             return True
         return any(band.nodata or band.store.masked_values(band) is not None for band in self.bands)
 
-    def _joint_nodata_in(self, values: np.ndarray) -> np.ndarray:
+    def _joint_nodata_in(self, values: np.ndarray, nodata: float) -> np.ndarray:
         if self.bands[0].lossy:
-            distances = np.abs(values - np.float32(self.joint_nodata))
-            return _collar_after_jpeg(distances.mean(axis=0))
-        found: np.ndarray = values[0] == self.joint_nodata
-        if found.any():
-            for numbers in values[1:]:
-                found &= numbers == self.joint_nodata
-        return found
+            return after_jpeg(values, nodata)
+        found: np.ndarray = values[0] == nodata
+        if not found.any():
+            return found
+        for numbers in values[1:]:
+            found &= numbers == nodata
+        return with_ragged_edges(found, values, nodata)
 
     def _block_shape(self, dtype: np.dtype) -> tuple[int, int]:
         """The smallest window that decodes no block of a file for just a part of it, as far as memory allows."""
@@ -162,14 +219,8 @@ class StoredScene:
         return height, width
 
 
-def _collar_after_jpeg(distance: np.ndarray) -> np.ndarray:
-    """Find a collar from each pixel's distance to its value. JPEG spreads its edge over each cell that it crosses."""
-    height, width = distance.shape
-    rows = np.arange(height)
-    columns = np.arange(width)
-    blank_by_row = np.add.reduceat(distance <= _JPEG_NOISE, rows[::_JPEG_CELL], dtype=np.uint8)
-    blank_by_cell = np.add.reduceat(blank_by_row, columns[::_JPEG_CELL], axis=1)
-    crossed_cells = blank_by_cell >= _JPEG_CELL // 2
-    crossed = crossed_cells[np.ix_(rows // _JPEG_CELL, columns // _JPEG_CELL)]
-    fringe = crossed & (distance <= _JPEG_RINGING)
-    return (distance == 0) | fringe
+def _with_nodata(lacking: list[np.ndarray], more: np.ndarray) -> list[np.ndarray]:
+    """Where each band has no value, with (bands, rows, columns) more."""
+    if not lacking:
+        return list(more)
+    return [own | added for own, added in zip(lacking, more, strict=True)]

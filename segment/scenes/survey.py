@@ -1,74 +1,152 @@
-"""A first look at the pixels, for what headers do not say: true alpha, empty bands, a collar, and units."""
+"""A first look at the pixels, for what headers do not say: true alpha, units, and a guess at what is data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
+from segment.base.bands import listing
 from segment.base.window import Window
 from segment.base.workers import Map
 from segment.inputs.description import MaskBand
+from segment.scenes.census import BAND_SENTINELS, Census, Validity
+from segment.scenes.fill import FillSearch, surely_data
 from segment.scenes.masks import Area, Masked
 from segment.scenes.scene import LATTICE, SceneInfo, empty_scene_error
 from segment.scenes.stored import StoredScene
 from segment.scenes.windows import window_shape
 
 _SMALL_SCENE_VALUES = 2**22
-_PIXELS_PER_WINDOW = 1024
-
-_EDGE_SHARE_AT_MAXIMUM = 0.2  # Bright cloud saturates too, so the maximum takes more of the edge than 0 does.
-_FAR_QUANTILE = 0.9  # of the distances from a collar's value; nearness is a share of this distance
-_NEAR = 0.03
-_COLLAR_PIXELS_PER_NEAR_PIXEL = 3
-_CLEAR_GAP = 0.1
-_FEW_VALUES = 16
-_TINY = 1e-30
+_PIXELS_PER_SPOT = 1024
+_ALPHA_SPOT_SIDE = 256
+_ALPHA_SPOTS = 16  # with an opaque pixel; whether most such pixels have one value takes no more
 
 _LEAST_RAW_LEVEL = 10
 _MOST_FRACTION = 1.5
 
 
-@dataclass(frozen=True)
-class Survey:
-    """Some pixels of a scene, as stored."""
+class _Spot(NamedTuple):
+    """One window that was looked at."""
 
-    values: np.ndarray  # (bands, pixels) of data or collar; NaN where a band has no value
-    edge: np.ndarray  # (bands, pixels) along the scene's edge
-    cloudy: bool = False  # whether cloud hid any
-
-    @property
-    def empty_bands(self) -> np.ndarray:
-        """Which bands had no value."""
-        return np.isnan(self.values).all(axis=1)
+    window: Window
+    values: np.ndarray  # (bands, rows, columns)
+    unmasked: np.ndarray
+    cloudy: int
+    pixels: np.ndarray  # (bands, pixels), a few of them, with NaN where a band has no value
 
 
-def survey(scene: StoredScene, area: Area | None, map: Map) -> Survey:
-    """Look at a few places of a scene, or of an area of it, and at more until they show more than one value."""
+def surveyed(scene: StoredScene, area: Area | None, map: Map, find_fill: bool) -> StoredScene:
+    """The scene with its units, and ready to count its fill, after a look at a few places of it or of an area."""
+    spots = _look(scene, area, map)
+    pixels = np.hstack([spot.pixels for spot in spots])
+    if not scene.validity.from_pass:
+        scene = replace(scene, validity=_guess_empty_bands(scene, pixels))
+    empty = scene.validity.empty_bands or ()
+    used = [band.name not in empty for band in scene.band_set.bands]
+    data = _filled_in(pixels[used])
+
+    if find_fill:
+        data = data[:, surely_data(data)]
+        search = FillSearch(data=data, lossy=scene.bands[0].lossy, scene_window=scene.grid.window)
+        scene = replace(scene, fill_search=search)
+    if find_fill and not scene.validity.from_pass:
+        if area and scene.info.dtype == np.uint8:  # Only the edge tells a white collar from cloud.
+            spots = list(map(partial(_read_spot, scene, None), _first_windows(scene.info)))
+        scene = replace(scene, validity=_guess_fills(scene, spots))
+
+    scaled = data * scene.info.scales[:, None] + scene.info.offsets[:, None]
+    band_set = replace(scene.band_set, units=scene.band_set.units or guess_units(scaled))
+    notes = scene.notes
+    if empty:
+        names = [band.name for band in band_set.bands if band.name in empty]
+        notes = (*notes, f"Left out {listing(names)} (empty, or nearly).")
+    return replace(scene, band_set=band_set, notes=notes)
+
+
+def _look(scene: StoredScene, area: Area | None, map: Map) -> list[_Spot]:
+    """A few spots of the scene, and more until they show more than one value."""
     info = Masked(scene, area).info if area else scene.info
-    survey_window = partial(_survey_window, scene, area)
-    parts = list(map(survey_window, _first_windows(info)))
-    values = np.hstack([part.values for part in parts])
-    edge = np.hstack([part.edge for part in parts])
-    cloudy = any(part.cloudy for part in parts)
-    further = _further_windows(info)
-    while _is_uniform(values) and (window := next(further, None)):
-        part = survey_window(window)
-        values = np.hstack([values[:, :_PIXELS_PER_WINDOW], part.values])
-        cloudy = cloudy or part.cloudy
-    if not values.size:
+    read_spot = partial(_read_spot, scene, area)
+    spots = list(map(read_spot, _first_windows(info)))
+    if _show_data(spots):
+        return spots
+    cloudy = any(spot.cloudy for spot in spots)
+    for window in _further_windows(info):
+        spot = read_spot(window)
+        cloudy = cloudy or spot.cloudy > 0
+        if _show_data([spot]):
+            return [*spots, spot]
+        if spot.pixels.size and not any(other.pixels.size for other in spots):
+            spots.append(spot)
+    if not any(spot.pixels.size for spot in spots):
         raise empty_scene_error(info, cloudy)
-    return Survey(values, edge, cloudy)
+    return spots
+
+
+def _show_data(spots: list[_Spot]) -> bool:
+    """Whether the spots hold more than one pixel over and over, as a collar does."""
+    pixels = np.nan_to_num(np.hstack([spot.pixels for spot in spots]))
+    return bool((pixels != pixels[:, :1]).any())
+
+
+def _read_spot(scene: StoredScene, area: Area | None, window: Window) -> _Spot:
+    unmasked, cloudy = scene.unmasked(window, area.inside(window) if area else None)
+    if not unmasked.any():
+        nothing = np.empty((len(scene.bands), 0))
+        return _Spot(window=window, values=nothing, unmasked=unmasked, cloudy=cloudy, pixels=nothing)
+
+    values = scene.values(window)
+    lacking = scene.nodata_by_band(values, window)
+    places = np.flatnonzero(unmasked & ~reduce(np.logical_and, lacking))
+    odd_step = len(places) // _PIXELS_PER_SPOT | 1  # An even one could keep to the same few columns.
+    places = places[::odd_step]
+    pixels = values.reshape(len(values), -1)[:, places].astype(np.float64)
+    for band, nodata in zip(pixels, lacking, strict=True):
+        band[nodata.ravel()[places]] = np.nan
+    return _Spot(window=window, values=values, unmasked=unmasked, cloudy=cloudy, pixels=pixels)
+
+
+def _guess_empty_bands(scene: StoredScene, pixels: np.ndarray) -> Validity:
+    if scene.validity.empty_bands is None:
+        return scene.validity
+    lacking = np.isnan(pixels) | np.isin(pixels, BAND_SENTINELS)
+    lacking = lacking[:, ~lacking.all(axis=0)]
+    census = Census(pixels=lacking.shape[1])
+    for band, count in zip(scene.band_set.bands, lacking.sum(axis=1), strict=True):
+        census.lacking[band.name] = int(count)
+    return scene.validity.revised(census)
+
+
+def _guess_fills(scene: StoredScene, spots: list[_Spot]) -> Validity:
+    census = Census()
+    for spot in spots:
+        if spot.unmasked.any():
+            census.add(scene.judged(spot.window, spot.values, spot.unmasked).census)
+    return replace(scene.validity, fills=scene.validity.revised(census).fills)
+
+
+def _filled_in(pixels: np.ndarray) -> np.ndarray:
+    """The pixels that have every band or, if none has, all of them with 0 for what they lack."""
+    complete = ~np.isnan(pixels).any(axis=0)
+    if complete.any():
+        return pixels[:, complete]
+    return np.nan_to_num(pixels)
 
 
 def alpha_mask(alpha: StoredScene) -> MaskBand | None:
     """The mask that a scene of one alpha band stands for. None if it is continuous, and so a band like any other."""
-    seen = np.concatenate([alpha.values(window).ravel() for window in _first_windows(alpha.info)])
-    further = _further_windows(alpha.info)
-    while not (seen > 0).any() and (window := next(further, None)):
-        seen = alpha.values(window).ravel()
-    opaque = np.nanmax(seen, initial=0)
-    if np.count_nonzero(seen == opaque) < np.count_nonzero(seen > 0) / 2:
+    shown = []
+    for window in _spread_windows(alpha.info):
+        numbers = alpha.values(window)
+        if (numbers > 0).any():
+            shown.append(numbers[numbers > 0])
+        if len(shown) == _ALPHA_SPOTS:
+            break
+    seen = np.concatenate([np.empty(0), *shown])
+    opaque = seen.max(initial=0)
+    if np.count_nonzero(seen == opaque) < len(seen) / 2:
         return None
     return MaskBand(alpha.bands[0], is_nodata=lambda numbers: ~(numbers > opaque / 2))
 
@@ -96,95 +174,30 @@ def _first_windows(info: SceneInfo) -> list[Window]:
 
 
 def _further_windows(info: SceneInfo) -> Iterator[Window]:
-    """All the windows of a large scene in a fixed random order, for when the first ones are blank."""
+    """All of a large scene, in windows of a fixed random order, for when the first ones are blank."""
+    if not _is_small(info):
+        yield from _shuffled(list(info.extent.cut(*window_shape(info))))
+
+
+def _spread_windows(info: SceneInfo) -> Iterator[Window]:
+    """A small scene whole, or the squares of a large one in a fixed random order."""
     if _is_small(info):
-        return
-    windows = list(info.extent.cut(*window_shape(info)))
-    for at in np.random.default_rng(0).permutation(len(windows)):
-        yield windows[at]
+        return iter([info.extent])
+    return _shuffled(list(info.extent.cut(_ALPHA_SPOT_SIDE, _ALPHA_SPOT_SIDE)))
 
 
-def _is_uniform(values: np.ndarray) -> bool:
-    """Whether (bands, pixels) hold one pixel over and over, as a collar does, or none at all."""
-    return bool((values == values[:, :1]).all())
-
-
-def _survey_window(scene: StoredScene, area: Area | None, window: Window) -> Survey:
-    within = area.inside(window) if area else None
-    usable, cloudy = scene.unmasked(window, within)
-    nothing = np.empty((len(scene.bands), 0))
-    if not usable.any():
-        return Survey(nothing, nothing, cloudy > 0)
-
-    values = scene.values(window)
-    nodata_by_band = list(scene.nodata_by_band(values, window))
-    usable &= ~reduce(np.logical_and, nodata_by_band)
-    places = np.flatnonzero(usable)
-    odd_step = len(places) // _PIXELS_PER_WINDOW | 1  # An even one could keep to the same few columns.
-    places = places[::odd_step]
-    seen = values.reshape(len(values), -1)[:, places].astype(np.float64)
-    for band, nodata in zip(seen, nodata_by_band, strict=True):
-        band[nodata.ravel()[places]] = np.nan
-
-    edges = [nothing]
-    for rows, columns in _outer_sides(window, scene.grid.window):
-        side = values[:, rows, columns]
-        edges.append(side[:, usable[rows, columns]])
-    return Survey(seen, np.hstack(edges), cloudy > 0)
-
-
-def _outer_sides(window: Window, whole: Window) -> Iterator[tuple[int | slice, int | slice]]:
-    """The row and column index of each side of a window that lies on the edge of the whole."""
-    every = slice(None)
-    if window.top == whole.top:
-        yield 0, every
-    if window.bottom == whole.bottom:
-        yield -1, every
-    if window.left == whole.left:
-        yield every, 0
-    if window.right == whole.right:
-        yield every, -1
-
-
-def find_collar(values: np.ndarray, edge: np.ndarray, dtype: np.dtype) -> float | None:
-    """An undeclared nodata: 0 or the type's maximum in every band, on the scene's edge, and apart from the data."""
-    least_shares = {0.0: 0.0}
-    if dtype.kind in "iu":
-        least_shares[float(np.iinfo(dtype).max)] = _EDGE_SHARE_AT_MAXIMUM
-    for suspect, least_share in least_shares.items():
-        on_edge = np.count_nonzero((edge == suspect).all(axis=0))
-        if on_edge > least_share * edge.shape[1] and _stands_apart(suspect, values):
-            return suspect
-    return None
-
-
-def _stands_apart(suspect: float, values: np.ndarray) -> bool:
-    """Whether a value in every band lies too far from the other (bands, pixels) to be one of them."""
-    several_bands = len(values) > 1
-    collar = (values == suspect).all(axis=0)
-    complete = ~np.isnan(values).any(axis=0)
-    distances = np.abs(values[:, complete & ~collar] - suspect)
-    if not distances.size:
-        return several_bands
-    far = np.quantile(distances, _FAR_QUANTILE, axis=1, keepdims=True)
-    nearness = (distances / np.maximum(far, _TINY)).max(axis=0)
-    if several_bands:
-        near_pixels = np.count_nonzero(nearness < _NEAR)
-        return bool(near_pixels * _COLLAR_PIXELS_PER_NEAR_PIXEL <= np.count_nonzero(collar))
-    # One band hits 0 honestly often enough that it takes a clear gap, in values that are no classes and not signed.
-    continuous = len(np.unique(distances)) > _FEW_VALUES
-    return bool(nearness.min() > _CLEAR_GAP and continuous and np.nanmin(values) >= 0)
+def _shuffled(windows: list[Window]) -> Iterator[Window]:
+    return (windows[at] for at in np.random.default_rng(0).permutation(len(windows)))
 
 
 def guess_units(values: np.ndarray) -> str | None:
     """Tell reflectance-like fractions from a sensor's whole numbers, where scaled (bands, pixels) leave no doubt."""
-    complete = values[:, ~np.isnan(values).any(axis=0)]
-    if not complete.size:
+    if not values.size:
         return None
-    middle = complete.shape[1] // 2
-    medians = np.partition(complete, middle)[:, middle]
+    middle = values.shape[1] // 2
+    medians = np.partition(values, middle)[:, middle]
     level = np.abs(medians).max()
-    whole = (complete == np.rint(complete)).all()
+    whole = (values == np.rint(values)).all()
     if whole and level > _LEAST_RAW_LEVEL:
         return "raw numbers"
     if not whole and level < _MOST_FRACTION:

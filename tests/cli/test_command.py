@@ -163,7 +163,7 @@ def test_overwrite_leaves_nothing_that_describes_the_old_pixels(command, scene):
     for name in ("scene_labels.tif.ovr", "scene_labels.tif.msk", "scene_labels.qml"):
         Path("outputs", name).write_text("stale")
     assert command(scene, "-k", 3, "--overwrite", "--labels-only").status == 0
-    assert visible("outputs") == ["scene_labels.tif", "scene_labels.tif.aux.xml", "scene_model.json"]
+    assert visible("outputs") == ["kept", "scene_labels.tif", "scene_labels.tif.aux.xml", "scene_model.json"]
     assert scenes.read("outputs/scene_labels.tif").max() == 3
 
 

@@ -177,9 +177,12 @@ def steps_seen(values, **options):
     return {step for step, seen in marks.items() if seen}
 
 
-@pytest.mark.parametrize("step", get_args(StepName))
+STEPS = set(get_args(StepName)) - {"rare"}  # That one has its tests in test_rare_cover.py.
+
+
+@pytest.mark.parametrize("step", sorted(STEPS))
 def test_each_switch_turns_off_its_own_step_and_no_other(olinda, step):
-    assert steps_seen(olinda[0], without=step) == set(get_args(StepName)) - {step}
+    assert steps_seen(olinda[0], without=step) == STEPS - {step}
 
 
 def test_paper_clusters_raw_values_by_the_plain_index(olinda):

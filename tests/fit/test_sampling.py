@@ -9,7 +9,7 @@ from tests.scenes import FormulaScene
 
 
 def sample_of(scene, size=2000, seed=0):
-    return sample_scene(scene, SampleSize(size, limit=10**6), seed, serial_map)
+    return sample_scene(scene, SampleSize(size, limit=10**6), seed, serial_map).sample
 
 
 def places(height, width, is_valid=None):

@@ -99,5 +99,5 @@ def test_the_sample_gets_the_features_that_labelling_sees(wide):
     scene = scene_of(values, valid)
     extent = scene.info.extent
     everywhere = FeatureChain(model.recipe)(read_with_halo(scene, extent, model.recipe.halo), extent)
-    _, rows, columns = sample_scene(scene, SampleSize(3000, 3000), 0, serial_map).places
+    _, rows, columns = sample_scene(scene, SampleSize(3000, 3000), 0, serial_map).sample.places
     assert np.array_equal(features_at(scene, model.recipe, rows, columns, serial_map), everywhere[:, rows, columns])

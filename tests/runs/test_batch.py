@@ -24,6 +24,7 @@ from segment.runs import progress
 from segment.runs.folder import open_folder
 from segment.runs.pooling import common_bands, pooled_sample
 from segment.runs.schedulers import thread_tile_map
+from segment.scenes.census import Validity
 from tests import scenes
 from tests.holding import held_run, let_go
 from tests.inputs.test_products import L7, L8, landsat
@@ -68,7 +69,7 @@ def test_the_sample_is_pooled_by_valid_area(tmp_path, small_tiles):
     sources = find_sources(tmp_path / "in", options.read, output=None)
     map_tiles = thread_tile_map(len(sources), ONE_THREAD)
     bands = common_bands(sources, options.read, map_tiles)
-    sample = pooled_sample(sources, bands, options, map_tiles, no_progress)
+    sample = pooled_sample(sources, bands, options, Validity(), map_tiles, no_progress).sample
     assert np.mean(sample.pixels[2] > 1000) == pytest.approx(0.1, abs=0.02)
 
 

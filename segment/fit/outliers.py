@@ -1,0 +1,34 @@
+"""Leave hot pixels out of a fit. They would be a class, and so far from the rest that they would decide K."""
+
+import numpy as np
+
+from segment.features.spectral import usual_range
+from segment.scenes.sample import Sample
+
+_WIDE_TAIL = 0.01
+_SPIKE_WIDTHS = 4  # how far above a band's range, in widths of that, a spike lies
+_FEWEST_ALIKE_NEIGHBOURS = 4  # A dead detector's line has two.
+
+
+def without_outliers(sample: Sample) -> Sample:
+    """The sample without pixels far outside a band's usual range. They are still labelled."""
+    sample = _without_spikes(sample)
+    low, high = usual_range(sample).widened()
+    usual = ((sample.pixels >= low) & (sample.pixels <= high)).all(axis=0)
+    if usual.all() or usual.mean() < 0.5:  # The most of a sample cannot be outliers.
+        return sample
+    return sample.take(np.flatnonzero(usual))
+
+
+def _without_spikes(sample: Sample) -> Sample:
+    """The sample without very bright pixels whose neighbours are not, if they are enough to set the usual range."""
+    low, high = usual_range(sample, _WIDE_TAIL)
+    limit = high + _SPIKE_WIDTHS * (high - low)
+    if (usual_range(sample).high <= limit).all():
+        return sample
+    bright = np.flatnonzero((sample.pixels > limit).any(axis=0))
+    patches = sample.take(bright)
+    alike = (patches.values > limit[:, :, None, None]).any(axis=0) & patches.valid
+    neighbour_counts = alike.sum(axis=(0, 2)) - 1
+    spikes = bright[neighbour_counts < _FEWEST_ALIKE_NEIGHBOURS]
+    return sample.take(np.delete(np.arange(len(sample)), spikes))

@@ -1,0 +1,64 @@
+"""A second sample, of the whole scene, gathered while it is labelled. It shows what a sample of some blocks missed."""
+
+import math
+
+import numpy as np
+
+from segment.base.window import Window
+from segment.label.labeller import LabelBlock
+from segment.scenes.sample import Pool, Sample
+from segment.scenes.sampling import patches_at
+from segment.scenes.scene import SceneInfo
+
+_SPARE = 1.2  # The share was estimated from a part of the scene, so somewhat more is picked than is kept.
+
+
+class WholeSample:
+    """Picks one pixel at random in each square of a grid, so that cover in one place gets its exact share of them.
+
+    The squares are sized to give about `share` of the pixels. As in any sample, keys are shares of the scene.
+    """
+
+    def __init__(self, info: SceneInfo, share: float, size: int, seed: int, tile: int = 0) -> None:
+        self._info = info
+        self._side = max(math.floor(1 / math.sqrt(_SPARE * share)), 1)
+        self._seeds = (seed, tile)
+        self._tile = tile
+        self.pool = Pool(size)
+
+    def measure(self, block: LabelBlock) -> Sample | None:
+        window = block.window
+        if not window.size:
+            return None
+        rows, columns, keys = self._picks(window)
+        inside = (rows >= window.top) & (rows < window.bottom) & (columns >= window.left) & (columns < window.right)
+        chosen = np.flatnonzero(inside)
+        chosen = chosen[block.labels[rows[chosen] - window.top, columns[chosen] - window.left] > 0]
+        if not chosen.size:
+            return None
+        places = np.stack([np.full_like(chosen, self._tile), rows[chosen], columns[chosen]])
+        return patches_at(self._info, block.source.pixels, block.source.held, places, keys[chosen])
+
+    def add(self, sample: Sample | None) -> None:
+        if sample:
+            self.pool.add(sample)
+
+    def _picks(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, the column and the key of the pick of each square that a window touches."""
+        side = self._side
+        squares = window.snap(side, side)
+        tops, lefts = np.mgrid[squares.top : squares.bottom : side, squares.left : squares.right : side].reshape(2, -1)
+        # A square's numbers must be the same in every window, so they are hashed from its place.
+        bits = _scrambled(_scrambled(_scrambled(np.array(self._seeds[:1])) + self._tile) + (tops << 32 | lefts))
+        down = (bits & 0xFFFF) * side >> 16
+        across = (bits >> 16 & 0xFFFF) * side >> 16
+        keys = (bits >> 32) / 2**31 / side**2
+        return tops + down, lefts + across, keys
+
+
+def _scrambled(numbers: np.ndarray) -> np.ndarray:
+    """63 bits for each number that look random, by the mixing steps of the SplitMix64 generator."""
+    bits = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ bits >> np.uint64(31)) >> np.uint64(1)).astype(np.int64)

@@ -1,0 +1,108 @@
+"""Fit and label one scene, and do either again if the labelling pass sees what the sample did not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from segment.base.bands import BandSet
+from segment.base.options import Options
+from segment.base.workers import Workers, in_background
+from segment.inputs.source import AnySource
+from segment.label.summary import SceneSummary
+from segment.model.model import FillDecision
+from segment.runs.reader import Resampling, SceneReader
+from segment.runs.request import Request
+from segment.scenes.sample import Sample
+from segment.scenes.scene import empty_scene_error
+
+if TYPE_CHECKING:
+    from segment.fit.fit import Fitted
+    from segment.label.scene_map import SceneMap
+
+# Whatever needs numba is imported inside the functions, so that loading it can overlap with reading the sample.
+
+REFIT_NOTE = (
+    "Labelling found cover that the first sample had missed, so the model was fitted again on all of the ground."
+)
+
+
+class Mapped(NamedTuple):
+    scene_map: SceneMap
+    summary: SceneSummary
+
+
+def map_scene(source: AnySource, request: Request, workers: Workers, take_labels: Callable[[SceneMap], None]) -> Mapped:
+    """Map a scene by the request's model, or by one fitted on it.
+
+    `take_labels` goes through the blocks of a map. If it is called again, the new map replaces the last.
+    """
+    options = request.options
+    model = request.model
+    if model:
+        with SceneReader(source, options.read, workers, wanted=model.band_set) as reader:
+            scene_map, _ = reader.label(partial(reader.label_once, model, options.finish, take_labels))
+        return Mapped(scene_map, scene_map.summary())
+
+    with SceneReader(source, options.read, workers) as reader:
+        while True:
+            mapped = _fit_and_label(reader, options, workers, take_labels)
+            if mapped:
+                return mapped
+
+
+def _fit_and_label(
+    reader: SceneReader, options: Options, workers: Workers, take_labels: Callable[[SceneMap], None]
+) -> Mapped | None:
+    """The map of a scene, or None if labelling showed that the fit took the wrong pixels for data."""
+    workers.progress("Sampling", 0, 1)
+    with in_background(_load_kernels):
+        (sample, census, complete), validity = reader.sample(options.fit)
+    info = reader.scene.info
+    if sample is None:
+        raise empty_scene_error(info, census=census)
+
+    from segment.fit.fit import fit, fit_missed_cover, notes_on_classes
+
+    def fit_on(sample: Sample, band_set: BandSet) -> Fitted:
+        fitted = fit(sample, band_set, info.name, options.fit, options.read, workers)
+        fills = tuple(FillDecision(value, True) for value in validity.found_fills(census))
+        fitted = fitted._replace(model=replace(fitted.model, fills=fills))
+        if fitted.model.band_set != band_set:  # It left bands out, so the scene is read as `apply` will read it.
+            reader.reopen(validity, fitted.model.band_set)
+        return fitted
+
+    model, notes = fit_on(sample, info.band_set)
+    resampling = None
+    if not complete and not options.fit.paper:
+        resampling = Resampling.like(sample, options.fit.seed)
+    scene_map, whole = reader.label_once(model, options.finish, take_labels, resampling=resampling)
+    if reader.corrected_by(scene_map.census):
+        if model.band_set != info.band_set:
+            reader.reopen(replace(reader.scene.info.validity, empty_bands=validity.empty_bands), wanted=None)
+        return None
+
+    if whole and fit_missed_cover(sample_in_bands(sample, info.band_set, model.band_set), whole, model, options.fit):
+        model, _ = fit_on(whole, model.band_set)
+        notes.append(REFIT_NOTE)
+        scene_map, _ = reader.label_once(model, options.finish, take_labels)
+    scene_map.check_not_empty()
+    opening_notes = [note for note in info.notes if note not in scene_map.info.notes]
+    return Mapped(scene_map, scene_map.summary([*opening_notes, *notes, *notes_on_classes(model, options.fit)]))
+
+
+def sample_in_bands(sample: Sample, sampled: BandSet, wanted: BandSet) -> Sample:
+    """A sample in only those of its bands that a model kept."""
+    return sample.of_bands(np.array([band in wanted.bands for band in sampled.bands]))
+
+
+def _load_kernels() -> None:
+    """Import numba and load a first kernel, which take a fifth of a second that reading the sample can hide."""
+    from segment.label.areas import load_kernels
+
+    load_kernels()
+    import segment.label.scene_map  # noqa: F401

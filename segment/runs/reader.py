@@ -1,0 +1,115 @@
+"""Passes over a scene that start again if what they see overturns a guess about what is data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, NamedTuple
+
+from segment.base.bands import BandSet
+from segment.base.options import FinishOptions, FitOptions, ReadOptions
+from segment.base.workers import Workers
+from segment.fit.sample_size import sample_size
+from segment.inputs.source import AnySource
+from segment.model.model import Model
+from segment.scenes.census import Census, Validity
+from segment.scenes.opening import open_scene
+from segment.scenes.sample import Sample
+from segment.scenes.sampling import Drawn, sample_scene
+
+if TYPE_CHECKING:
+    from segment.label.scene_map import SceneMap
+
+_MOST_CORRECTIONS = 4  # One is usual. Dropping a band can change what is fill, and that which bands are empty.
+
+
+class SampledScene(NamedTuple):
+    drawn: Drawn
+    validity: Validity  # that it was drawn by
+
+
+class Resampling(NamedTuple):
+    """How to draw a second sample, of everything, while labelling."""
+
+    share: float  # of the pixels
+    size: int
+    seed: int
+
+    @classmethod
+    def like(cls, sample: Sample, seed: int) -> Resampling:
+        """As dense as a first sample was taken to be."""
+        return cls(share=float(sample.keys.max()), size=len(sample), seed=seed)
+
+
+class SceneReader(ExitStack):
+    """A source, opened by the latest decisions on what is data. Use it as a context manager."""
+
+    def __init__(
+        self,
+        source: AnySource,
+        options: ReadOptions,
+        workers: Workers,
+        validity: Validity | None = None,
+        wanted: BandSet | None = None,
+    ) -> None:
+        super().__init__()
+        self._source = source
+        self._options = options
+        self._workers = workers
+        self.corrections = 0
+        self.reopen(validity, wanted)
+
+    def reopen(self, validity: Validity | None, wanted: BandSet | None) -> None:
+        """Open the scene again by these decisions, and with the bands of a model if they are `wanted`."""
+        self.close()
+        self._wanted = wanted
+        self.scene = self.enter_context(open_scene(self._source, self._options, wanted, self._workers.map, validity))
+
+    def corrected_by(self, census: Census) -> bool:
+        """Open the scene again if a pass's census shows that it was read wrongly, and tell whether it was."""
+        correction = self.scene.info.validity.correction(census)
+        if correction is None or self.corrections == _MOST_CORRECTIONS:
+            return False
+        self.corrections += 1
+        self.reopen(correction, self._wanted)
+        return True
+
+    def sample(self, options: FitOptions, *, ceiling: float = math.inf, tile: int = 0) -> SampledScene:
+        while True:
+            size = sample_size(options, self.scene.info.band_count)
+            drawn = sample_scene(self.scene, size, options.seed, self._workers.map, ceiling=ceiling, tile=tile)
+            if not self.corrected_by(drawn.census):
+                return SampledScene(drawn, self.scene.info.validity)
+
+    def label_once(
+        self,
+        model: Model,
+        options: FinishOptions,
+        take_labels: Callable[[SceneMap], None],
+        *,
+        resampling: Resampling | None = None,
+        tile: int = 0,
+        thumbnail_side: int | None = None,
+    ) -> tuple[SceneMap, Sample | None]:
+        """Have `take_labels` go through the scene's map. Return that, and a sample of all of it if one is asked for."""
+        from segment.label.resampling import WholeSample
+        from segment.label.scene_map import THUMBNAIL_SIDE, SceneMap
+
+        consumers = []
+        if resampling:
+            consumers.append(WholeSample(self.scene.info, *resampling, tile=tile))
+        side = thumbnail_side or THUMBNAIL_SIDE
+        scene_map = SceneMap(self.scene, model, options, self._workers, thumbnail_side=side, consumers=consumers)
+        take_labels(scene_map)
+        if not consumers:
+            return scene_map, None
+        return scene_map, consumers[0].pool.drain()
+
+    def label(self, label_once: Callable[[], tuple[SceneMap, Sample | None]]) -> tuple[SceneMap, Sample | None]:
+        """Repeat a call of `label_once` until its census agrees with how the scene was read."""
+        while True:
+            scene_map, sample = label_once()
+            if not self.corrected_by(scene_map.census):
+                scene_map.check_not_empty()
+                return scene_map, sample
