@@ -19,6 +19,7 @@ from segment.label.preview import Preview
 from segment.label.summary import ClassSummary
 from segment.model.model import Model
 from segment.raster.grid import Grid
+from segment.raster.ground import pixel_metres
 
 # Places and lengths are in pixels, from the top left of the page.
 _MARGIN = 30
@@ -149,7 +150,8 @@ def draw_map(
     grid: Grid,
 ) -> None:
     """Write a PNG of the scene beside its classes, in the proportions of the ground."""
-    across, down = grid.pixel_metres() or grid.pixel_size
+    metres = pixel_metres(grid.part(preview.extent)) if grid.transform else None
+    across, down = metres or grid.pixel_size
     layout = _Layout(
         ground_width=preview.extent.width * across,
         ground_height=preview.extent.height * down,
@@ -164,7 +166,7 @@ def draw_map(
         page.text(_MARGIN, _TITLE_Y, title, style.TITLE_SIZE).set(weight="bold")
         _draw_panel(page, _MARGIN, _scene_heading(model, preview), scene_picture)
         _draw_panel(page, _MARGIN + layout.panel_step, f"{model.k} classes", class_picture)
-        if grid.measurable:
+        if metres:
             _draw_scale_bar(page)
         _draw_legend(page, classes)
 

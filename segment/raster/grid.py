@@ -1,4 +1,4 @@
-"""Where pixels lie on the ground, and how much ground each covers."""
+"""Where pixels lie on the ground."""
 
 import math
 from collections.abc import Iterator
@@ -16,12 +16,6 @@ from segment.base.window import Window
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # west, south, east, north
 
-# WGS 84
-_RADIUS = 6378137.0
-_ECCENTRICITY = 0.0818191908426215
-
-_SQUARE_METRES_PER_HECTARE = 10_000
-_WEB_MERCATOR_NAMES = ("pseudo-mercator", "pseudo mercator", "auxiliary_sphere", "nadgrids=@null")
 _LEAST_OVERLAP = 1e-7  # Neighbours that only touch share a rounding error.
 
 
@@ -122,57 +116,6 @@ class Grid:
         """Whether two grids have the same CRS, or one has none and may be taken to."""
         return not self.crs or not other.crs or self.crs == other.crs
 
-    @property
-    def measurable(self) -> bool:
-        """Whether its coordinates are lengths or angles on the ground."""
-        if not self.transform or not self.crs:
-            return False
-        return bool(self.crs.is_geographic or self.crs.is_projected)
-
-    def equal_area(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Map coordinates as metres in a plane that keeps areas."""
-        assert self.crs is not None
-        _, factor = self.crs.units_factor
-        if self.crs.is_geographic:
-            latitude = np.clip(y * factor, -np.pi / 2, np.pi / 2)
-            return _cylindrical_equal_area(x * factor, np.sin(latitude))
-        if _is_web_mercator(self.crs):
-            return _cylindrical_equal_area(x / _RADIUS, np.tanh(y / _RADIUS))
-        return x * factor, y * factor
-
-    def row_hectares(self) -> np.ndarray | None:
-        """The area of one pixel in each row, or None where the grid has no ground units."""
-        if not self.measurable:
-            return None
-        rows = np.arange(self.height)
-        middle = np.full(self.height, self.width // 2)
-        x, y = self._equal_area_at(middle, rows)
-        right_x, right_y = self._equal_area_at(middle + 1, rows)
-        below_x, below_y = self._equal_area_at(middle, rows + 1)
-        signed_area = (right_x - x) * (below_y - y) - (below_x - x) * (right_y - y)
-        return np.abs(signed_area) / _SQUARE_METRES_PER_HECTARE
-
-    def _equal_area_at(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        affine = self.affine
-        x = columns * affine.a + rows * affine.b + affine.c
-        y = columns * affine.d + rows * affine.e + affine.f
-        return self.equal_area(x, y)
-
-    def pixel_metres(self) -> tuple[float, float] | None:
-        """The ground width and height of the middle pixel, or None where the grid has no ground units."""
-        hectares = self.row_hectares()
-        if hectares is None:
-            return None
-        assert self.crs is not None
-        across, down = self.pixel_size
-        if self.crs.is_geographic:
-            _, latitude = self.affine @ (self.width / 2, self.height / 2)
-            _, radians_per_unit = self.crs.units_factor
-            across *= math.cos(latitude * radians_per_unit)
-        square_metres = hectares[self.height // 2] * _SQUARE_METRES_PER_HECTARE
-        metres_per_unit = math.sqrt(square_metres / abs(across * down))
-        return across * metres_per_unit, down * metres_per_unit
-
 
 def _corners(affine: Affine, box: Bounds) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """The x and the y of a box's four corners after a transform."""
@@ -180,19 +123,6 @@ def _corners(affine: Affine, box: Bounds) -> tuple[tuple[float, ...], tuple[floa
     corners = ((west, south), (west, north), (east, south), (east, north))
     xs, ys = zip(*(affine @ corner for corner in corners), strict=True)
     return xs, ys
-
-
-def _cylindrical_equal_area(longitude: np.ndarray, sine: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Project a longitude in radians and the sine of a latitude."""
-    e = _ECCENTRICITY
-    series = sine / (1 - (e * sine) ** 2) + np.arctanh(e * sine) / e
-    authalic = (1 - e**2) * series
-    return _RADIUS * longitude, _RADIUS * authalic / 2
-
-
-def _is_web_mercator(crs: CRS) -> bool:
-    wkt = crs.wkt.lower()
-    return any(name in wkt for name in _WEB_MERCATOR_NAMES)
 
 
 def overlaps(bounds: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

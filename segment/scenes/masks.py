@@ -66,8 +66,8 @@ def open_area(mask: object, grid: Grid, scene_name: str, handles: Handles) -> Ar
     return area
 
 
-def mask_fingerprint(mask: object) -> str:
-    """A digest that changes when a mask of any kind does."""
+def mask_fingerprint(mask: object) -> str | None:
+    """A digest that changes when a mask of any kind does, or None if there is no way to tell."""
     return _as_mask(mask).fingerprint()
 
 
@@ -76,7 +76,7 @@ class _Mask(Protocol):
 
     def area(self, grid: Grid, handles: Handles) -> Area: ...
 
-    def fingerprint(self) -> str: ...
+    def fingerprint(self) -> str | None: ...
 
 
 def _as_mask(mask: Any) -> _Mask:
@@ -108,7 +108,7 @@ class _FileMask:
             return _polygon_area(Shapes.read(self._path, grid), redact(self._path))
         return _raster_area(Overlaid.open(self._path, grid, handles))
 
-    def fingerprint(self) -> str:
+    def fingerprint(self) -> str | None:
         return fingerprint([self._path])
 
 
