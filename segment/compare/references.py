@@ -17,7 +17,8 @@ from segment.raster.access import Handles
 from segment.raster.attributes import read_class_names
 from segment.raster.grid import Grid
 from segment.raster.overlaid import Overlaid
-from segment.raster.shapes import Shapes, is_vector
+from segment.raster.shapes import Shapes
+from segment.raster.vector_files import is_vector
 
 Observations: TypeAlias = Counter[tuple[str, int]]  # by the name of the reference class, and the map's value
 

@@ -12,8 +12,11 @@ from rasterio.warp import transform_bounds
 
 from segment.raster.access import GDAL_ERRORS
 from segment.raster.grid import Grid, overlaps
+from segment.raster.projection import world_width
+from segment.raster.surroundings import gathered
 
 _HEADING_DECIMALS = 7  # of a radian; axes that agree this far point the same way
+_WORTH_MOVING = 0.75  # Tiles stay where they are unless moving some narrows the mosaic to this share.
 
 
 class Footprint(NamedTuple):
@@ -87,10 +90,27 @@ def pixel_boxes(tiles: Sequence[PlacedTile], frame: Footprint) -> np.ndarray:
     """(tiles, 4): the left, top, right and bottom of each tile, in the pixels of `frame`."""
     to_pixels = ~frame.grid.affine
     boxes = np.empty((len(tiles), 4))
+    shifts = _shifts_across_180_degrees(tiles, frame.crs)
     for index, (_, footprint) in enumerate(tiles):
-        transform = to_pixels @ footprint.grid.affine
+        transform = to_pixels @ Affine.translation(shifts[index], 0) @ footprint.grid.affine
         boxes[index] = Grid(footprint.height, footprint.width, transform).bounds
     return boxes
+
+
+def _shifts_across_180_degrees(tiles: Sequence[PlacedTile], crs: str) -> list[float]:
+    """How far east to move each tile, in whole turns of the globe, so that those at its two ends lie side by side."""
+    unmoved = [0.0] * len(tiles)
+    period = world_width(CRS.from_wkt(crs)) if crs else None
+    if not period:
+        return unmoved
+    bounds = np.array([footprint.grid.bounds for _, footprint in tiles])
+    sides = bounds[:, ::2]
+    middles = sides.mean(axis=1)
+    turns = np.round((gathered(middles, period) - middles) / period)
+    shifts = (turns - turns.min()) * period
+    if np.ptp(sides + shifts[:, None]) > np.ptp(sides) * _WORTH_MOVING:
+        return unmoved
+    return list(shifts.tolist())
 
 
 def any_overlap(groups: Sequence[Sequence[PlacedTile]]) -> bool:

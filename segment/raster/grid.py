@@ -80,6 +80,10 @@ class Grid:
         xs, ys = _corners(self.affine, (0, 0, self.width, self.height))
         return min(xs), min(ys), max(xs), max(ys)
 
+    def coordinates(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(places, 2): the map coordinates of places given in pixels."""
+        return np.column_stack(self.affine @ tuple(np.array([columns, rows])))
+
     def profile(self) -> dict[str, Any]:
         """The keywords that give a new dataset this grid."""
         profile = {"height": self.height, "width": self.width, "crs": self.crs, "rpcs": self.rpcs}

@@ -118,7 +118,7 @@ def _pixel_sides(grid: Grid, columns: np.ndarray, rows: np.ndarray) -> tuple[np.
     """The two sides of the pixels at some places, each as (places, 3) metres in space. NaN off the globe."""
     assert grid.crs is not None
     affine = grid.affine
-    x, y = affine @ (columns, rows)
+    x, y = grid.coordinates(columns, rows).T
     _, unit = grid.crs.units_factor
     step = _STEP_METRES / unit
     if grid.crs.is_geographic:

@@ -94,13 +94,14 @@ def full_turn(crs: CRS) -> float:
 
 
 def cut_meridian(crs: CRS) -> float | None:
-    """The longitude along which a projection tears the globe, as Mercator does at 180 degrees. None if there is none."""
-    if crs.is_geographic:
-        return None
+    """The longitude along which a projection tears the globe, as Mercator does at 180 degrees, or which it hides.
+
+    None if the projection is whole there.
+    """
     meridian = _far_meridian(crs)
-    if (np.abs(_gaps_across(meridian, crs)) > _LEAST_GAP).any():
-        return meridian
-    return None
+    if (np.abs(_gaps_across(meridian, crs)) < _LEAST_GAP).all():
+        return None
+    return meridian
 
 
 def world_width(crs: CRS) -> float | None:
@@ -111,7 +112,7 @@ def world_width(crs: CRS) -> float | None:
         return None
     low, high = _gaps_across(_far_meridian(crs), crs)
     if low > _LEAST_GAP and math.isclose(low, high):
-        return float(low)
+        return float(low) * TURN / (TURN - 2 * HAIR)
     return None
 
 

@@ -1,154 +1,121 @@
 """Polygons and points, from a vector file or from memory, brought onto a scene's grid."""
 
-import os
-import re
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from rasterio.crs import CRS
-from rasterio.warp import transform
 
-from segment.base.bands import listing
-from segment.base.urls import is_remote, redact
+from segment.base.urls import redact
 from segment.base.window import Window
-from segment.errors import InputError, require_extra
-from segment.raster.access import GDAL_ERRORS, root_cause
+from segment.errors import InputError
 from segment.raster.grid import Grid
+from segment.raster.vector_files import Features, read_features
 
-_VECTOR_SUFFIX = re.compile(r"\.(gpkg|shp|geojsonl?|json|fgb|kml|kmz|gml|zip|gdb|csv|tab)/?$", re.IGNORECASE)
-_STEPS_PER_OUTLINE = 64
-_SHORTEST_STEP = 1e-9
+if TYPE_CHECKING:
+    from segment.raster.reprojection import Parts
 
-
-def is_vector(path: str) -> bool:
-    """Whether a file is named like one of shapes."""
-    return bool(_VECTOR_SUFFIX.search(redact(path)))
+# dimensions
+POINT = 0
+LINE = 1
+POLYGON = 2
 
 
 class WindowPoints(NamedTuple):
     """The points in one window."""
 
     window: Window
-    features: np.ndarray  # the number, from 0, of the geometry that each point belongs to
+    features: np.ndarray  # the number, from 0, of the feature that each point belongs to
     rows: np.ndarray  # within the window
     columns: np.ndarray
 
 
 class Shapes:
-    """Shapely geometries in a grid's coordinates, with their attributes."""
+    """Features on a grid, with their attributes. Of lines and polygons, only what lies near the grid is kept.
 
-    def __init__(self, geometries: np.ndarray, fields: dict[str, np.ndarray], grid: Grid) -> None:
+    Features without a CRS, or on a grid without one, are taken to be in the grid's coordinates. Lines are left out
+    unless there is nothing else, and with `prefer_polygons` so are points.
+    """
+
+    def __init__(self, features: Features, grid: Grid, prefer_polygons: bool = False) -> None:
         import shapely
 
-        self.geometries = geometries
-        self.fields = fields
+        from segment.raster.reprojection import Parts, on_grid
+
+        parts = Parts.of(features.geometries, np.arange(len(features.geometries)))
+        dimensions = shapely.get_dimensions(parts.geometries)
+        wanted = dimensions == POLYGON if prefer_polygons else dimensions != LINE
+        if wanted.any():
+            parts = parts.take(wanted)
+        self.dimensions = set(shapely.get_dimensions(parts.geometries).tolist())  # near the grid or not
+        if grid.crs:
+            parts = on_grid(parts, CRS.from_user_input(features.crs or grid.crs), grid)
+
+        self.fields = features.fields
         self.grid = grid
-        self.dimensions = shapely.get_dimensions(geometries)  # 0 for points, 1 for lines, 2 for polygons
-        bounds = shapely.bounds(geometries)
+        are_points = shapely.get_dimensions(parts.geometries) == POINT
+        self._points = parts.take(are_points)
+        self._outlines = parts.take(~are_points)
+        bounds = shapely.bounds(self._outlines.geometries)
         self._lows = bounds[:, :2]
         self._highs = bounds[:, 2:]
-        self.extent = _extent(bounds, grid)
+        self.extent = _extent(bounds, grid)  # of the lines and polygons
 
     @classmethod
-    def read(cls, path: str, grid: Grid) -> "Shapes":
-        """Read the one layer of a vector file, in any CRS."""
+    def read(cls, path: str, grid: Grid, prefer_polygons: bool = False) -> Shapes:
+        """Read a vector file in any CRS."""
         name = redact(path)
-        require_extra("vector", f"Reading {name}", "pyogrio", "shapely")
-        if not is_remote(path) and not os.path.exists(path):
-            raise InputError(f"{name} does not exist. Check the path.")
-        layer = _read_layer(path)
-        present = are_present(layer.geometries)
-        if not present.any():
+        features = read_features(path, prefer_polygons)
+        shapes = cls(features, grid, prefer_polygons)
+        if not shapes.dimensions:
             raise InputError(f"{name} has no geometries. Give a file with polygons or points.")
-        if grid.crs and not layer.crs:
+        if grid.crs and not features.crs:
             raise InputError(f"{name} has no CRS, so it cannot be placed. Assign one (a shapefile needs its .prj).")
-        geometries = reprojected(layer.geometries[present], layer.crs, grid, name)
-        fields = {field: column[present] for field, column in layer.fields.items()}
-        return cls(geometries, fields, grid)
+        return shapes
 
     def burn(self, window: Window) -> np.ndarray:
-        """The number, from 1, of the polygon that holds each pixel's centre; 0 outside all."""
+        """The number, from 1, of the feature whose polygon holds each pixel's centre; 0 outside all."""
         from rasterio.features import rasterize
 
         part = self.grid.part(window)
         west, south, east, north = part.bounds
         near = (self._lows <= (east, north)).all(axis=1)
         near &= (self._highs >= (west, south)).all(axis=1)
-        chosen = np.flatnonzero(near & (self.dimensions > 0))
-        if not chosen.size:
+        if not near.any():
             return np.zeros(window.shape, np.uint32)
-        numbered = [(self.geometries[at], at + 1) for at in chosen.tolist()]
+        chosen = self._outlines.take(near)
+        numbered = list(zip(chosen.geometries, (chosen.features + 1).tolist(), strict=True))
         return np.asarray(rasterize(numbered, window.shape, transform=part.affine, dtype="uint32"))
+
+    @property
+    def point_features(self) -> np.ndarray:
+        """The number of the feature of each point, whether or not it is on the grid."""
+        return self._points.features
 
     def points(self, height: int, width: int) -> Iterator[WindowPoints]:
         """The points of each window of this size that holds any."""
-        import shapely
-
-        chosen = np.flatnonzero(self.dimensions == 0)
-        coordinates, owners = shapely.get_coordinates(self.geometries[chosen], return_index=True)
-        columns, rows = np.floor(~self.grid.affine @ tuple(coordinates.T))
+        columns, rows = _pixels_of(self._points, self.grid)
         for window in self.grid.window.cut(height, width):
             held = (rows >= window.top) & (rows < window.bottom)
             held &= (columns >= window.left) & (columns < window.right)
             if held.any():
                 yield WindowPoints(
                     window=window,
-                    features=chosen[owners[held]],
+                    features=self._points.features[held],
                     rows=(rows[held] - window.top).astype(int),
                     columns=(columns[held] - window.left).astype(int),
                 )
 
 
-def are_present(geometries: np.ndarray) -> np.ndarray:
-    """Which geometries are neither missing nor empty."""
+def _pixels_of(points: Parts, grid: Grid) -> np.ndarray:
+    """(2, points): the column and the row of each point."""
     import shapely
 
-    return ~shapely.is_missing(geometries) & ~shapely.is_empty(geometries)
-
-
-def reprojected(geometries: np.ndarray, crs: object, grid: Grid, name: str) -> np.ndarray:
-    """Geometries from any CRS that rasterio takes, in the CRS of a grid. `name` is what a message calls them."""
-    import shapely
-
-    if not grid.crs:
-        return geometries
-    own_crs = CRS.from_user_input(crs)
-    if own_crs == grid.crs:
-        return geometries
-
-    def move(points: np.ndarray) -> np.ndarray:
-        try:
-            return np.column_stack(transform(own_crs, grid.crs, *points.T))
-        except GDAL_ERRORS:
-            raise InputError(f"{name} lies outside the scene's CRS. Check its place and its CRS.") from None
-
-    # A straight edge is curved in another CRS, so long ones get more vertices first.
-    steps = np.maximum(shapely.length(geometries) / _STEPS_PER_OUTLINE, _SHORTEST_STEP)
-    return np.asarray(shapely.transform(shapely.segmentize(geometries, steps), move))
-
-
-class _VectorLayer(NamedTuple):
-    geometries: np.ndarray
-    fields: dict[str, np.ndarray]
-    crs: str | None
-
-
-def _read_layer(path: str) -> _VectorLayer:
-    import pyogrio
-    import shapely
-
-    try:
-        names = [name for name, geometry_type in pyogrio.list_layers(path) if geometry_type]
-        if len(names) != 1:
-            found = f"{len(names)} layers ({listing(names)})" if names else "no geometries"
-            raise InputError(f"{redact(path)} has {found}. Save one layer of shapes as a GeoPackage or GeoJSON.")
-        meta, _, wkb, columns = pyogrio.raw.read(path, layer=names[0], force_2d=True)
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, UnicodeDecodeError) as error:
-        raise InputError(f"{redact(path)} cannot be read as shapes ({root_cause(error)}). Save it again.") from None
-    geometries = shapely.from_wkb(wkb, on_invalid="fix")
-    fields = dict(zip(meta["fields"], columns, strict=True))
-    return _VectorLayer(geometries, fields, meta["crs"])
+    x = shapely.get_x(points.geometries)
+    y = shapely.get_y(points.geometries)
+    return np.floor(~grid.affine @ (x, y))
 
 
 def _extent(bounds: np.ndarray, grid: Grid) -> Window:

@@ -19,15 +19,16 @@ from segment.inputs.xarrays import grid_of_array, rows_and_columns_last, squeeze
 from segment.raster.access import Handles
 from segment.raster.grid import Grid
 from segment.raster.overlaid import Overlaid
-from segment.raster.shapes import Shapes, are_present, is_vector, reprojected
+from segment.raster.shapes import POLYGON, Shapes
+from segment.raster.vector_files import Features, is_vector
 from segment.scenes.scene import LATTICE, Pixels, Scene
 
 if TYPE_CHECKING:
     import xarray
 
 _LONGITUDE_AND_LATITUDE = "OGC:CRS84"
-_MOST_DEGREES = (180, 90, 180, 90)  # on each side of a box
-_POLYGON = 2  # dimensions
+_MOST_DEGREES = (360, 90, 360, 90)  # on each side of a box
+_SPECK = 4  # pixels; what a mask in degrees touches if its coordinates are taken for rows and columns
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,12 @@ def open_area(mask: object, grid: Grid, scene_name: str, handles: Handles) -> Ar
     """Place a mask of any kind on a scene's grid, and refuse one that misses it."""
     known = _as_mask(mask)
     area = known.area(grid, handles)
+    is_speck = not grid.transform and area.extent.size <= _SPECK
+    if not grid.crs and (is_speck or not area.extent.size):
+        raise EmptySceneError(
+            f"The scene {scene_name} has no CRS, so the mask cannot be placed on it. "
+            "Assign the scene its CRS, or give a mask that overlaps it in its own coordinates."
+        )
     if not area.extent.size:
         raise EmptySceneError(f"{known.title} does not overlap {scene_name}. Check its place and its CRS.")
     return area
@@ -105,7 +112,7 @@ class _FileMask:
 
     def area(self, grid: Grid, handles: Handles) -> Area:
         if is_vector(self._path):
-            return _polygon_area(Shapes.read(self._path, grid), redact(self._path))
+            return _polygon_area(Shapes.read(self._path, grid, prefer_polygons=True), redact(self._path))
         return _raster_area(Overlaid.open(self._path, grid, handles))
 
     def fingerprint(self) -> str | None:
@@ -121,19 +128,19 @@ class _ShapeMask:
         import shapely
 
         given = np.fromiter(geometries, object)
-        if not shapely.is_valid_input(given).all() or not are_present(given).any():
+        if not shapely.is_valid_input(given).all() or not shapely.get_num_coordinates(given).any():
             raise InputError("The mask has no geometries. Give polygons.")
-        self._geometries = given[are_present(given)]
+        self._geometries = given[shapely.get_num_coordinates(given) > 0]
         self._crs = crs
 
     def area(self, grid: Grid, handles: Handles) -> Area:
-        shapes = Shapes(self._geometries, {}, grid)
-        crs = self._crs
-        if crs is None and not shapes.extent.size and self._could_be_degrees():
-            crs = _LONGITUDE_AND_LATITUDE
-        if crs is not None:
-            shapes = Shapes(reprojected(self._geometries, crs, grid, self.title), {}, grid)
+        shapes = self._shapes(self._crs, grid)
+        if self._crs is None and not shapes.extent.size and self._could_be_degrees():
+            shapes = self._shapes(_LONGITUDE_AND_LATITUDE, grid)
         return _polygon_area(shapes, self.title)
+
+    def _shapes(self, crs: object, grid: Grid) -> Shapes:
+        return Shapes(Features(self._geometries, {}, crs), grid, prefer_polygons=True)
 
     def _could_be_degrees(self) -> bool:
         import shapely
@@ -195,7 +202,7 @@ def _data_array_mask(data: xarray.DataArray) -> _ArrayMask:
 
 
 def _polygon_area(shapes: Shapes, name: str) -> Area:
-    if (shapes.dimensions != _POLYGON).any():
+    if POLYGON not in shapes.dimensions:
         raise InputError(f"{name} holds points or lines, which enclose nothing. Give polygons as the mask.")
     return Area(shapes.extent, lambda window: shapes.burn(window) > 0)
 
