@@ -1,5 +1,6 @@
 """Results as lines of text."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from segment.compare.assessment import Assessment
@@ -26,17 +27,23 @@ def class_lines(model: Model, classes: Sequence[ClassSummary] = ()) -> list[str]
 
 def assessment_lines(result: Assessment) -> list[str]:
     """How classes were matched, the confusion matrix, and the measures."""
-    matches = [f"{value} as {name}" for value, name in result.matching.items()]
     measures = {"Kappa": result.kappa, "ARI": result.ari, "NMI": result.nmi, "Minkowski score": result.minkowski}
     scores = [f"{name} {_score(value)}" for name, value in measures.items()]
     return [
-        f"Matched: {'; '.join(matches)}",
+        *_matching_lines(result),
         "",
         *_confusion_lines(result),
         "",
         f"Overall accuracy {result.overall_accuracy:.1%} on {result.observations:,} observations.",
         f"{', '.join(scores)}.",
     ]
+
+
+def _matching_lines(result: Assessment) -> list[str]:
+    matches = defaultdict(list)
+    for value, name in result.matching.items():
+        matches[result.matched_by[value]].append(f"{value} as {name}")
+    return [f"Matched by {way}: {'; '.join(found)}" for way, found in sorted(matches.items())]
 
 
 def _confusion_lines(result: Assessment) -> list[str]:

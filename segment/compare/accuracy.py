@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -14,18 +14,13 @@ from segment.base.workers import Map
 from segment.compare import measures
 from segment.compare.assessment import Assessment
 from segment.compare.crosstab import NO_CLASS, check_class_count
+from segment.compare.matching import Matching, match_classes
 from segment.compare.references import Observations, ReadableMap, count_reference
 from segment.errors import InputError
 from segment.raster.access import Handles, environment
-from segment.raster.attributes import read_class_names
+from segment.raster.attributes import read_class_names, without_numbered
 from segment.raster.grid import Grid
 from segment.raster.overlaid import Overlaid, grid_of
-
-_MATCHED_BY_NAME = "Each class of the map is matched to the reference class with the same name."
-_MATCHED_BY_OVERLAP = (
-    "Each class of the map is matched to the reference class that it overlaps most. A match made on the same "
-    "pixels flatters the accuracy and kappa; ARI, NMI and the Minkowski score need no match."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +47,8 @@ def assess(
 ) -> Assessment:
     """Compare a map, or the label raster at a path, with a reference in any CRS.
 
-    `field` names the column of classes in a vector reference.
+    `field` names the column of classes in a vector reference, and `nodata` is what a raster leaves unlabelled.
+    `match` is "name" or "overlap" to match all classes in that way.
     """
     with environment(), closing(Handles()) as handles:
         labels: ReadableMap
@@ -62,14 +58,33 @@ def assess(
         else:
             labels = Overlaid.open(drawn, grid_of(drawn, handles), handles)
             names = read_class_names(drawn)
-        observations, notes = count_reference(labels, reference, field, handles, map)
+        counts = count_reference(labels, reference, field, nodata, handles, map)
 
-    labelled = _on_labelled_pixels(observations)
+    labelled = _on_labelled_pixels(counts.observations)
     if not labelled:
-        raise InputError(f"{redact(reference)} has no class on any labelled pixel of the map. Check that they overlap.")
-    if left_out := observations.total() - labelled.total():
+        raise InputError(_why_apart(redact(reference), labels.grid))
+    notes = list(counts.notes)
+    if left_out := counts.observations.total() - labelled.total():
         notes.append(f"{left_out:,} reference observations lie on nodata in the map, and are left out.")
-    return _assessment(labelled, names, notes)
+
+    classes = sorted({name for name, _ in labelled}, key=_numbers_first)
+    values = sorted({value for _, value in labelled})
+    check_class_count(max(len(classes), len(values)))
+    # In floats, because products of pixel counts would overflow integers.
+    table = np.zeros((len(classes), len(values)))
+    for row, name in enumerate(classes):
+        table[row] = [labelled[name, value] for value in values]
+    matching = match_classes(table, classes, values, without_numbered(names), match)
+    return _assessment(table, classes, matching, notes)
+
+
+def _why_apart(reference: str, grid: Grid) -> str:
+    if not grid.crs:
+        return (
+            f"The map has no CRS, so {reference} cannot be placed on it. "
+            "Assign the map its CRS, or give a reference that overlaps it in its own coordinates."
+        )
+    return f"{reference} has no class on any labelled pixel of the map. Check that they overlap."
 
 
 def _on_labelled_pixels(observations: Observations) -> Observations:
@@ -80,28 +95,14 @@ def _on_labelled_pixels(observations: Observations) -> Observations:
     return labelled
 
 
-def _assessment(observations: Observations, names: Mapping[int, str], notes: Sequence[str]) -> Assessment:
-    """Match the map's classes, which have these `names`, to those of the reference, and take every measure."""
-    classes = sorted({name for name, _ in observations}, key=_numbers_first)
-    values = sorted({value for _, value in observations})
-    check_class_count(max(len(classes), len(values)))
-
-    # In floats, because products of pixel counts would overflow integers.
-    table = np.zeros((len(classes), len(values)))
-    for row, name in enumerate(classes):
-        table[row] = [observations[name, value] for value in values]
-
-    matches = _matches_by_name(classes, values, names)
-    how_matched = _MATCHED_BY_NAME
-    if matches is None:
-        matches = table.argmax(axis=0).tolist()
-        how_matched = _MATCHED_BY_OVERLAP
-
+def _assessment(
+    table: np.ndarray, reference_classes: list[str], matching: Matching, notes: Sequence[str]
+) -> Assessment:
+    """Take every measure of a table with a row for each reference class, and a column for each matched value."""
+    classes = list(dict.fromkeys([*reference_classes, *matching.classes.values()]))
     confusion = np.zeros((len(classes), len(classes)))
-    matching = {}
-    for column, match in enumerate(matches):
-        confusion[:, match] += table[:, column]
-        matching[values[column]] = classes[match]
+    for counts, name in zip(table.T, matching.classes.values(), strict=True):
+        confusion[: len(counts), classes.index(name)] += counts
 
     return Assessment(
         classes=classes,
@@ -113,9 +114,10 @@ def _assessment(observations: Observations, names: Mapping[int, str], notes: Seq
         ari=measures.adjusted_rand(table),
         nmi=measures.normalised_mutual_information(table),
         minkowski=measures.minkowski(table),
-        matching=matching,
-        observations=observations.total(),
-        notes=[*notes, how_matched],
+        matching=matching.classes,
+        matched_by=matching.ways,
+        observations=int(table.sum()),
+        notes=[*notes, *matching.notes],
     )
 
 
@@ -124,15 +126,3 @@ def _numbers_first(name: str) -> tuple[float, str]:
     if name.isdigit():
         return len(name), name
     return math.inf, name
-
-
-def _matches_by_name(classes: Sequence[str], values: Sequence[int], names: Mapping[int, str]) -> list[int] | None:
-    """For each value of the map, the place of the reference class of the same name. None unless all have one."""
-    places = {name.casefold(): place for place, name in enumerate(classes)}
-    matches = []
-    for value in values:
-        name = names.get(value, "").casefold()
-        if name not in places:
-            return None
-        matches.append(places[name])
-    return matches

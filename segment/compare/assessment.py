@@ -14,7 +14,8 @@ class Assessment:
     Attributes
     ----------
     classes
-        The names of the reference classes, in the order of every list below.
+        The names of the reference classes, and then of the map's classes that the reference lacks, in the order of
+        every list below.
     confusion
         Counts of observations, with a row for each reference class and a column for each class as mapped.
     overall_accuracy
@@ -33,6 +34,8 @@ class Assessment:
         The Minkowski score: 0 for the same partition, and higher for a worse one.
     matching
         The reference class that each class of the map counts as, by the map's value.
+    matched_by
+        How each class of the map was matched, by the map's value: "name" or "overlap".
     observations
         The number of reference pixels and points that lie on labelled pixels of the map.
     notes
@@ -49,6 +52,7 @@ class Assessment:
     nmi: float
     minkowski: float | None
     matching: dict[int, str]
+    matched_by: dict[int, str]
     observations: int
     notes: list[str]
 

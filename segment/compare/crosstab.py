@@ -62,7 +62,10 @@ def _count_pairs(first: np.ndarray, second: np.ndarray) -> Crosstab:
 def _as_integers(values: np.ndarray) -> np.ndarray:
     whole = np.array_equal(values, np.rint(values))
     if not whole or np.abs(values).max() >= _VALUE_LIMIT:
-        raise InputError("The map or the reference holds values that are no classes. Give rasters of whole numbers.")
+        raise InputError(
+            "The map or the reference holds values that are no classes. "
+            "Give rasters of whole numbers, and the reference's fill value as `nodata`."
+        )
     return values.astype(np.int64)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -12,6 +12,8 @@ from segment.base.urls import redact
 from segment.base.window import Window
 from segment.base.workers import Map
 from segment.compare.crosstab import NO_CLASS, WINDOW_SHAPE, Crosstab, check_class_count, cross_tabulate
+from segment.compare.matching import name_key
+from segment.compare.unlabelled import unlabelled_values
 from segment.errors import InputError
 from segment.raster.access import Handles
 from segment.raster.attributes import read_class_names
@@ -22,7 +24,8 @@ from segment.raster.vector_files import is_vector
 
 Observations: TypeAlias = Counter[tuple[str, int]]  # by the name of the reference class, and the map's value
 
-_USUAL_CLASS_FIELDS = ("class", "class_name", "classname", "label", "name", "class_id", "landcover", "type")
+# The first group that a file has a field of decides, since a `name` beside a `class` is that of the site.
+_USUAL_CLASS_FIELDS = (("class", "class_name", "classname", "class_id", "landcover"), ("label", "name", "type"))
 
 
 class ReadableMap(Protocol):
@@ -42,32 +45,38 @@ class ReferenceCounts(NamedTuple):
     notes: list[str]
 
 
-def count_reference(drawn: ReadableMap, path: str, field: str | None, handles: Handles, map: Map) -> ReferenceCounts:
+def count_reference(
+    drawn: ReadableMap, path: str, field: str | None, nodata: float | str | None, handles: Handles, map: Map
+) -> ReferenceCounts:
     """Count how often each class of the reference at `path` meets each value of a map.
 
-    `field` names the column of classes in a vector file. The map's nodata counts as `NO_CLASS`.
+    `field` names the column of classes in a vector file, and `nodata` replaces that of a raster. The map's own nodata
+    counts as `NO_CLASS`.
     """
     if is_vector(path):
+        if nodata is not None:
+            raise InputError(f"`nodata` is a value of a raster, and {redact(path)} holds shapes. Leave it out.")
         return _count_shapes(drawn, path, field, map)
     if field:
         raise InputError(f"`field` names a column, and {redact(path)} is a raster. Leave it out.")
-    return _count_raster(drawn, path, handles, map)
+    return _count_raster(drawn, path, nodata, handles, map)
 
 
-def _count_raster(drawn: ReadableMap, path: str, handles: Handles, map: Map) -> ReferenceCounts:
+def _count_raster(
+    drawn: ReadableMap, path: str, nodata: float | str | None, handles: Handles, map: Map
+) -> ReferenceCounts:
     reference = Overlaid.open(path, drawn.grid, handles)
+    if nodata is not None:
+        reference = reference.with_nodata(None if isinstance(nodata, str) else nodata)
     names = read_class_names(path)
     counts = cross_tabulate(reference.read, drawn.read, reference.extent, map)
 
-    observations: Observations = Counter()
-    notes = []
-    for (number, value), count in counts.items():
-        if number == 0 and reference.nodata is None:
-            notes = ["The reference declares no nodata, so 0 is taken as unlabelled."]
-        else:
-            name = names.get(number, str(number))
-            observations[name, value] += count
-    return ReferenceCounts(observations, notes)
+    notes: list[str] = []
+    if nodata is None and reference.nodata is None:
+        unlabelled, notes = unlabelled_values(counts, names, reference.holds_nan)
+        counts = Counter({pair: count for pair, count in counts.items() if pair[0] not in unlabelled})
+    all_names = {number: names.get(number, "").strip() or str(number) for number, _ in counts}
+    return ReferenceCounts(_by_name(counts, all_names), notes)
 
 
 def _count_shapes(drawn: ReadableMap, path: str, field: str | None, map: Map) -> ReferenceCounts:
@@ -79,13 +88,27 @@ def _count_shapes(drawn: ReadableMap, path: str, field: str | None, map: Map) ->
 
     numbers = {name: number for number, name in enumerate(classes)}
     shape_classes = np.array([numbers.get(name, np.nan) for name in names], np.float32)
-    counts = _count_polygons(drawn, shapes, shape_classes, map)
-    counts.update(_count_points(drawn, shapes, shape_classes))
+    counts = _count_points(drawn, shapes, shape_classes)
+    notes = [f"Reference classes are read from the field {field}."]
+    points_with_class = np.count_nonzero(~np.isnan(shape_classes[shapes.point_features]))
+    if outside := points_with_class - counts.total():
+        notes.append(f"{outside:,} of {points_with_class:,} reference points lie outside the map, and are left out.")
+    if blank := names.count(""):
+        notes.append(f"{blank:,} of {len(names):,} reference features have no class, and are left out.")
+    counts.update(_count_polygons(drawn, shapes, shape_classes, map))
+    return ReferenceCounts(_by_name(counts, dict(enumerate(classes))), notes)
 
+
+def _by_name(counts: Crosstab, names: Mapping[int, str]) -> Observations:
+    """Counts by the name of the reference class. Names that differ only in case are one, spelt as the first."""
+    spellings: dict[str, str] = {}
+    for name in names.values():
+        spellings.setdefault(name_key(name), name)
     observations: Observations = Counter()
     for (number, value), count in counts.items():
-        observations[classes[number], value] = count
-    return ReferenceCounts(observations, [f"Reference classes are read from the field {field}."])
+        name = spellings[name_key(names[number])]
+        observations[name, value] += count
+    return observations
 
 
 def _count_polygons(drawn: ReadableMap, shapes: Shapes, shape_classes: np.ndarray, map: Map) -> Crosstab:
@@ -120,13 +143,19 @@ def _class_field(fields: Sequence[str], asked: str | None, path: str) -> str:
         found = [name for name in fields if name.lower() == asked.lower()]
         problem = f"no field {asked}"
     else:
-        usual = [name for name in fields if name.lower() in _USUAL_CLASS_FIELDS]
-        found = usual or list(fields)
+        found = _usual_class_fields(fields) or list(fields)
         problem = "no field that clearly holds the class"
     if len(found) != 1:
         choices = listing(fields) or "(it has none)"
         raise InputError(f"{redact(path)} has {problem}. Give `field` with one of: {choices}.")
     return found[0]
+
+
+def _usual_class_fields(fields: Sequence[str]) -> list[str]:
+    for group in _USUAL_CLASS_FIELDS:
+        if usual := [name for name in fields if name.lower() in group]:
+            return usual
+    return []
 
 
 def _class_name(cell: object) -> str:

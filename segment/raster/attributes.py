@@ -1,13 +1,13 @@
 """Attribute tables: the names and colours of a label raster's classes, as the XML that GDAL reads beside it."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from segment.model.legend import Legend
+from segment.model.legend import Legend, numbered_name
 
 # Tables without a `Suggested` column mark a suggestion by this ending of its name.
 _SUGGESTED_ENDING = " (suggested)"
@@ -119,6 +119,11 @@ def read_class_names(labels: str) -> dict[int, str]:
         return _given_names(ElementTree.parse(document).getroot())
     except (OSError, ElementTree.ParseError, ValueError, IndexError):
         return {}
+
+
+def without_numbered(names: Mapping[int, str]) -> dict[int, str]:
+    """Class names without those, such as Class 3, that only repeat the value."""
+    return {value: name for value, name in names.items() if name.strip() and name != numbered_name(value)}
 
 
 def _given_names(root: ElementTree.Element) -> dict[int, str]:

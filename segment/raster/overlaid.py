@@ -15,6 +15,7 @@ from segment.raster.header import read_header
 from segment.raster.reading import DatasetStore, StoredBand, read_onto
 
 _POINTS_PER_EDGE = 64
+_WINDOW_SHAPE = (512, 2048)
 
 
 def grid_of(path: str, handles: Handles) -> Grid:
@@ -51,6 +52,20 @@ class Overlaid:
     def nodata(self) -> float | None:
         """The value that the raster declares as nodata, if it does."""
         return next(iter(self.band.nodata), None)
+
+    def with_nodata(self, value: float | None) -> "Overlaid":
+        """The raster with this as its nodata, in place of what it declares."""
+        nodata = () if value is None else (value,)
+        return replace(self, band=replace(self.band, nodata=nodata))
+
+    def holds_nan(self) -> bool:
+        """Whether the raster itself has NaN under the grid. `read` also gives NaN beyond the raster's edge."""
+        if self.band.dtype.kind != "f":
+            return False
+        own = self.band.grid
+        under_grid = _covered(self.grid, own)
+        stored = Overlaid(self.band, own, under_grid)
+        return any(np.isnan(stored.read(window)).any() for window in under_grid.cut(*_WINDOW_SHAPE))
 
     def read(self, window: Window) -> np.ndarray:
         """A window of the grid as floats, NaN where there is no value."""
