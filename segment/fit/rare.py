@@ -30,7 +30,7 @@ _MOST_SEEDS = 400
 _MOST_TRIES = 8
 _REACHES = (0.1, 0.2, 0.3)  # of a cover, as shares of its distance from the mean of its cluster
 _MOAT = 0.2  # the width of the ring around a cover, in the same measure
-_MOST_IN_MOAT = 0.5  # pixels for each of the cover's own
+_MOST_IN_MOAT = 0.3  # pixels for each of the cover's own
 _LEAST_ALIKE_NEIGHBOURS = 0.6
 
 
@@ -107,7 +107,7 @@ def _seeds(points: np.ndarray, distances: np.ndarray, fewest: float) -> list[tup
     for reach in _REACHES:
         inner = np.count_nonzero(squares <= reach**2, axis=1)
         moat = np.count_nonzero(squares <= (reach + _MOAT) ** 2, axis=1) - inner
-        likely = (inner >= fewest * kept_share / 2) & (moat <= 2 * _MOST_IN_MOAT * inner)
+        likely = (inner >= fewest * kept_share / 2) & (moat <= 3 * _MOST_IN_MOAT * inner)
         for at in np.flatnonzero(likely):
             found.append(((moat[at] + 1) / inner[at], int(seeds[at]), reach))
     return [(seed, reach) for _, seed, reach in sorted(found)]

@@ -14,6 +14,7 @@ from segment.scenes.scene import LATTICE
 
 _HIGH_SENTINELS = (WHITE, 999.0, 9999.0, 32767.0, 65535.0, 99999.0, 999999.0)
 _HUGE = 1e9  # From here on, any value that every band shares is a sentinel.
+_HUGE_OVER_DATA = 1000
 _FAR_QUANTILE = 0.9
 _TINY = 1e-30
 # Nearness is a pixel's distance from a suspect value, over the distance of the scene's farther pixels.
@@ -99,8 +100,9 @@ class FillSearch:
     @cached_property
     def _least_high_sentinel(self) -> int:
         """A sentinel that lies among the data is a value like any other."""
-        top = self._far_from(0).max() if self.data.size else 0
-        return int(min((value for value in _HIGH_SENTINELS if value >= top), default=_HUGE))
+        top = self._far_from(0).max()
+        huge = max(_HUGE, _HUGE_OVER_DATA * top)
+        return int(min((value for value in _HIGH_SENTINELS if value >= top), default=huge))
 
     def _is_suspect(self, found: np.ndarray) -> np.ndarray:
         suspect = _is_high_sentinel(found)
@@ -185,11 +187,11 @@ def _runs_up_to(suspect: Suspect, values: np.ndarray, others: np.ndarray, far: n
         return bool((nearness < _NEAR_LOW).any())
     if len(values) == 1:
         return bool((nearness < _CLEAR_GAP).any())
-    near = nearness.max(axis=0) < _NEAR_LOW
-    if np.count_nonzero(near) * _FILL_PER_NEAR_PIXEL > np.count_nonzero(suspect.pixels):
+    nearness = nearness.max(axis=0)
+    if np.count_nonzero(nearness < _NEAR_LOW) * _FILL_PER_NEAR_PIXEL > np.count_nonzero(suspect.pixels):
         return True
     # A collar that was once a JPEG has a dark rim too, but it takes more of its cells than shadows do.
-    return _most(near[rim[others]]) and bool(suspect.pixels.mean() < _MOST_SHADOW)
+    return _most(nearness[rim[others]] < _CLEAR_GAP) and bool(suspect.pixels.mean() < _MOST_SHADOW)
 
 
 def _most(marks: np.ndarray) -> bool:

@@ -47,6 +47,8 @@ def surveyed(scene: StoredScene, area: Area | None, map: Map, find_fill: bool) -
     used = [band.name not in empty for band in scene.band_set.bands]
     data = _filled_in(pixels[used])
 
+    if scene.bands[0].palette is not None and not all(spot.unmasked.all() for spot in spots):
+        find_fill = False  # The palette has an entry for nodata, so its black is a colour like any other.
     if find_fill:
         data = data[:, surely_data(data)]
         search = FillSearch(data=data, lossy=scene.bands[0].lossy, scene_window=scene.grid.window)

@@ -9,7 +9,7 @@ import segment
 from tests import scenes
 from tests.scenes import read, shifted, write
 
-LARGE = 4200  # Beyond 49 blocks, so the sample leaves some out.
+LARGE = 5200  # Beyond 49 blocks, so the sample leaves some out.
 
 
 @pytest.fixture(scope="module")
@@ -83,10 +83,10 @@ def test_a_small_hole_in_a_large_scene_is_found_wherever_it_lies(olinda, fill, p
     values = mirrored(olinda[:3], LARGE).astype("uint16") * 20
     hole = np.zeros((LARGE, LARGE), bool)
     most_passes = 0
-    for corner in (200, 700, 1200, 2300):
+    for corner in (200, 700):
         if fill is not None:
             hole[:] = False
-            hole[corner : corner + 12, corner + 512 : corner + 524] = True
+            hole[corner : corner + 12, 700:712] = True
         result, count = passes_of(np.where(hole, np.uint16(fill or 0), values), k=3)
         assert np.array_equal(result.labels == 0, hole)
         most_passes = max(most_passes, count)

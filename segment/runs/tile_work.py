@@ -1,0 +1,178 @@
+"""Map the unfinished tiles of a batch. Workers stage files; only this process, which has the lock, publishes them."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, NamedTuple, TypeVar
+
+from segment.base.workers import Workers, serial_map
+from segment.inputs.source import Source
+from segment.label.summary import SceneSummary
+from segment.model.model import Model
+from segment.runs.batch_model import (
+    MODEL_FILE,
+)
+from segment.runs.edited import edited_model
+from segment.runs.folder import Folder
+from segment.runs.identity import Digest, Identity, RunIdentity, batch_model_digest, model_digest
+from segment.runs.pooling import settled_validity
+from segment.runs.rasters import RasterFiles
+from segment.runs.reader import Resampling
+from segment.runs.request import Request
+from segment.runs.result import Result, done_result
+from segment.runs.scene import MODEL_KEY, SUMMARY_KEY, StagedScene, publish_scene
+from segment.runs.staging import writing_to
+from segment.runs.tiles import Failure, StagedTile, TileLabeller, TileMap, TileToLabel, map_tile_alone
+
+Staged = TypeVar("Staged", StagedTile, StagedScene)
+
+
+class _TilePlan(NamedTuple):
+    source: Source
+    identity: Identity
+    finished: bool
+    edited_model: Model | None = None  # of a tile that has a model of its own
+
+
+class TileOutcome(NamedTuple):
+    """A tile that has been dealt with. Unless it failed, its files are in place and its record is complete."""
+
+    plan: _TilePlan
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TileWork:
+    """The tiles of a batch whose folder is locked and whose workers are ready."""
+
+    sources: Sequence[Source]
+    sent_sources: Sequence[Source]
+    request: Request
+    sent_request: Request
+    identities: RunIdentity
+    folder: Folder
+    map_tiles: TileMap
+    workers: Workers
+
+    def label_tiles(self, model: Model, resampling: Resampling | None) -> Iterator[TileOutcome]:
+        """Label the unfinished tiles."""
+        plans = [self._plan(source, identity) for source, identity in self._identified(batch_model_digest(model))]
+        # Another scene's true black says nothing of this batch's collars, but its collar is theirs too.
+        fills = [fill for fill in model.fills if fill.is_fill or self.request.model is None]
+        task = TileLabeller(
+            request=replace(self.sent_request, model=None),
+            model=model,
+            validity=settled_validity(fills),
+            staging=self.folder.staging.absolute(),
+            resampling=resampling,
+        )
+
+        def publish(plan: _TilePlan, staged: StagedTile) -> None:
+            if staged.sample:
+                with writing_to(self.folder.path):
+                    self.folder.progress.put_sample(plan.source.name, staged.sample)
+            self.folder.publish(plan.source.name, staged.stage, plan.identity, staged.summary)
+
+        return self._carry_out(plans, task, publish)
+
+    def map_tiles_alone(self) -> Iterator[TileOutcome]:
+        """Fit and label the unfinished tiles, and draw again those whose model was edited."""
+        plans = []
+        for source, identity in self._identified(model=None):
+            model_path = self.request.output_paths(self.folder.path, source.name)["model"]
+            edited = edited_model(self.folder, source.name, identity, model_path)
+            if edited:
+                identity = identity._replace(model=model_digest(edited))
+            plans.append(self._plan(source, identity)._replace(edited_model=edited))
+
+        def publish(plan: _TilePlan, staged: StagedScene) -> None:
+            is_edited = plan.edited_model is not None
+            publish_scene(self.folder, plan.source.name, staged, plan.identity, keeps_model=is_edited)
+
+        return self._carry_out(
+            plans, partial(map_tile_alone, self.sent_request, self.folder.staging.absolute()), publish
+        )
+
+    def _identified(self, model: Digest | None) -> Iterator[tuple[Source, Identity]]:
+        """Each tile with its identity. That of a remote tile takes a request, so those are made on threads."""
+        identify = partial(self.identities.of_tile, model)
+        map = serial_map if self.sources[0].size() else self.workers.map
+        return zip(self.sources, map(identify, self.sources), strict=True)
+
+    def _plan(self, source: Source, identity: Identity) -> _TilePlan:
+        return _TilePlan(source, identity, finished=self.folder.finished(source.name, identity) is not None)
+
+    def _carry_out(
+        self,
+        plans: list[_TilePlan],
+        task: Callable[[TileToLabel, Workers], Staged],
+        publish: Callable[[_TilePlan, Staged], None],
+    ) -> Iterator[TileOutcome]:
+        unfinished = []
+        for number, (sent, plan) in enumerate(zip(self.sent_sources, plans, strict=True), 1):
+            if not plan.finished:
+                unfinished.append(TileToLabel(sent, number, plan.edited_model))
+        staged_tiles = self.map_tiles(task, unfinished)
+
+        for done, plan in enumerate(plans, 1):
+            staged = None if plan.finished else next(staged_tiles)
+            outcome = TileOutcome(plan)
+            if isinstance(staged, Failure):
+                self.folder.retire(plan.source.name)  # Any map of it is of other input, or by another model.
+                outcome = TileOutcome(plan, staged)
+            elif staged is not None:
+                publish(plan, staged)
+            self.workers.progress("Labelling tiles", done, len(plans))
+            yield outcome
+
+    def result(self, outcome: TileOutcome, model: Model | None) -> tuple[Result, SceneSummary | None]:
+        """A tile's result and, if it is done, its summary. Without the batch's model, it has its own."""
+        source = outcome.plan.source
+        if outcome.failure:
+            status: Literal["skipped", "failed"] = "skipped" if outcome.failure.empty else "failed"
+            return Result(scene=source.location, name=source.name, status=status, error=outcome.failure.message), None
+
+        record = self.folder.progress.get(source.name)
+        assert record is not None
+        summary = record.summary_as(SceneSummary)
+        paths = self.request.output_paths(self.folder.path, source.name)
+        if model is None:
+            model = Model.load(paths["model"])
+        else:
+            paths["model"] = self.folder.path / MODEL_FILE
+        return done_result(source, model, summary, RasterFiles(source, paths), paths, outcome.plan.finished), summary
+
+    def recorded_tiles(self, but: Collection[str] = ()) -> Iterator[str]:
+        """The names of the tiles in the folder that a batch's model labelled, now or earlier."""
+        for key in self.folder.progress.all_keys():
+            if key in but or key in (MODEL_KEY, SUMMARY_KEY):
+                continue
+            record = self.folder.progress.get(key)
+            if record and f"{key}_model.json" not in record.files:
+                yield key
+
+    def retire_other_tiles(self, model: Model) -> None:
+        """Set aside the maps of tiles that have left the batch, if they are by another model."""
+        current = model_digest(model)
+        for name in list(self.recorded_tiles(but={source.name for source in self.sources})):
+            record = self.folder.progress.get(name)
+            if record and (not record.complete or record.model not in (None, current)):
+                self.folder.retire(name)
+
+
+def request_to_send(request: Request) -> Request:
+    """The request with an absolute path to its mask if Dask runs it, since a worker has its own current folder."""
+    options = request.options
+    mask = options.read.mask
+    if not options.run.scheduler or not isinstance(mask, str) or not os.path.exists(mask):
+        return request
+    read = replace(options.read, mask=os.path.abspath(mask))
+    return replace(request, options=replace(options, read=read))
+
+
+def source_to_send(source: Source, request: Request) -> Source:
+    """The source with absolute paths if Dask reads it."""
+    if request.options.run.scheduler:
+        return source.absolute()
+    return source
