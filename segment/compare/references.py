@@ -73,7 +73,7 @@ def _count_raster(
 
     notes: list[str] = []
     if nodata is None and reference.nodata is None:
-        unlabelled, notes = unlabelled_values(counts, names, reference.holds_nan)
+        unlabelled, notes = unlabelled_values(counts, names, reference.marks_gaps)
         counts = Counter({pair: count for pair, count in counts.items() if pair[0] not in unlabelled})
     all_names = {number: names.get(number, "").strip() or str(number) for number, _ in counts}
     return ReferenceCounts(_by_name(counts, all_names), notes)

@@ -24,7 +24,7 @@ class Unlabelled(NamedTuple):
     notes: list[str]
 
 
-def unlabelled_values(counts: Crosstab, names: Mapping[int, str], holds_nan: Callable[[], bool]) -> Unlabelled:
+def unlabelled_values(counts: Crosstab, names: Mapping[int, str], marks_gaps: Callable[[], bool]) -> Unlabelled:
     """Work out what is unlabelled, from the counts by reference value and map value and the reference's own `names`.
 
     0 is usually unlabelled. It is a class if it has a name, if another value marks the gaps, or in a yes-or-no mask.
@@ -42,7 +42,7 @@ def unlabelled_values(counts: Crosstab, names: Mapping[int, str], holds_nan: Cal
     if 0 in values - named:
         if 0 in names:
             unlabelled.add(0)
-        elif not (is_mask or unlabelled or holds_nan()):
+        elif not (is_mask or unlabelled or marks_gaps()):
             _check_zero_is_no_class(counts)
             unlabelled.add(0)
 

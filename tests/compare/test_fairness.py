@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import rasterio
 from rasterio.crs import CRS
 
 from segment import InputError
@@ -94,6 +95,17 @@ def test_zero_is_a_class_beside_another_mark_of_gaps(tmp_path, truth, gap, dtype
     result = against_raster(tmp_path, truth // 2 + 1, reference)
     assert result.classes == ["0", "1", "2", "3"]
     assert result.observations == reference[10:].size
+
+
+@pytest.mark.parametrize("size", [10, 5, 20])
+def test_a_mask_band_marks_the_gaps(tmp_path, truth, size):
+    reference = np.kron(truth, np.ones((2, 2), int))[:: size // 5, :: size // 5].astype("uint8")
+    path = write(tmp_path / "reference.tif", reference, transform=scenes.shifted(size=size))
+    with rasterio.open(path, "r+") as dataset:
+        dataset.write_mask(np.indices(reference.shape)[0] * size >= 100)
+    result = assess(named_map(truth + 1, {}), path, None, serial_map)
+    assert result.classes == ["0", "1", "2", "3"]
+    assert result.observations == truth[10:].size
 
 
 def test_zero_is_unlabelled_in_a_sparse_reference(tmp_path, truth):

@@ -99,6 +99,18 @@ def test_a_mask_of_the_whole_world_keeps_everything(place):
     assert burnt(grid, world, DEGREES)[on_globe].all()
 
 
+@pytest.mark.parametrize("place", AT_180)
+@pytest.mark.parametrize(("west", "width"), [(-180, 360), (0, 360), (170, 20), (-190, 20)])
+def test_a_raster_in_degrees_is_placed_at_any_turn_of_the_globe(tmp_path, values, place, west, width):
+    longitudes = (west + (np.arange(width * 10) + 0.5) / 10) % 360
+    kept = np.zeros((20, width * 10), "uint8")
+    kept[8:13, (longitudes > 179.5) & (longitudes < 180.3)] = 1
+    mask = write(tmp_path / "mask.tif", kept, crs=DEGREES, transform=Affine(0.1, 0, west, 0, -0.1, -16))
+    grid = grid_at(*place)
+    scene = write(tmp_path / "a.tif", values, crs=grid.crs, transform=grid.transform)
+    assert np.mean(kept_by(mask, scene) == burnt(grid, PAST_180, DEGREES)) > 0.999
+
+
 def write_layer(path, geometries, layer=None):
     kind = geometries[0].geom_type
     pyogrio.raw.write(path, shapely.to_wkb(geometries), [], [], geometry_type=kind, crs="EPSG:32633", layer=layer)
