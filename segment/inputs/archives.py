@@ -1,12 +1,14 @@
 """Files inside zip and tar archives, which GDAL reads in place."""
 
 import os
+import posixpath
 import re
 import tarfile
 import zipfile
 
 from segment.errors import InputError
-from segment.inputs.names import usable_files
+from segment.inputs.formats import usable_files
+from segment.inputs.names import without_previews
 
 _MEMBER = re.compile(r"/vsi(?P<kind>zip|tar)/\{(?P<archive>.*)\}/(?P<name>.*)")
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, tarfile.TarError, EOFError, OSError)
@@ -21,6 +23,11 @@ def container(path: str) -> str:
 
 
 def members(archive: str) -> list[str]:
+    """GDAL's paths of the files in a product's archive, without its previews."""
+    return without_previews(usable_members(archive))
+
+
+def usable_members(archive: str) -> list[str]:
     """GDAL's paths of the usable files in an archive."""
     kind = "zip" if archive.lower().endswith(".zip") else "tar"
     try:
@@ -30,6 +37,8 @@ def members(archive: str) -> list[str]:
         raise InputError(f"{archive} is not a readable archive ({reason}). Copy or download it again.") from None
     root = f"/vsi{kind}/{{{os.path.abspath(archive)}}}"
     found = usable_files([f"{root}/{name}" for name in names])
+    if found == [root]:  # The archive itself is a Zarr store.
+        return [f'ZARR:"{root}"']
     if not found:
         raise InputError(f"{archive} holds no rasters. Give an archive of a product or a raster.")
     return found
@@ -40,7 +49,7 @@ def _member_names(archive: str, kind: str) -> list[str]:
         with zipfile.ZipFile(archive) as zipped:
             return zipped.namelist()
     with tarfile.open(archive) as tarred:
-        return [os.path.normpath(name) for name in tarred.getnames()]
+        return [posixpath.normpath(name) for name in tarred.getnames()]
 
 
 def read_text(path: str) -> str:
@@ -66,7 +75,7 @@ def _read_start(path: str, size: int) -> bytes:
         with zipfile.ZipFile(member["archive"]) as zipped:
             return zipped.open(member["name"]).read(size)
     with tarfile.open(member["archive"]) as tarred:
-        entry = next(entry for entry in tarred if os.path.normpath(entry.name) == member["name"])
+        entry = next(entry for entry in tarred if posixpath.normpath(entry.name) == member["name"])
         content = tarred.extractfile(entry)
         if content is None:
             raise tarfile.ReadError("it is not a file")

@@ -10,10 +10,11 @@ import numpy as np
 from segment.base.urls import redact
 from segment.errors import InputError
 from segment.inputs.assets import Asset
+from segment.inputs.band_axis import check_bands_first
 from segment.inputs.describe import describe_assets
 from segment.inputs.description import Description, describe_bands, named_band
 from segment.inputs.fingerprints import array_fingerprint
-from segment.inputs.names import stem
+from segment.inputs.names import fit_name, stem
 from segment.raster.access import Dataset, Handles
 from segment.raster.grid import Grid
 from segment.raster.header import check_size
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
     import xarray
 
 _READABLE_TYPES = {"b1": "u1", "f2": "f4"}  # The kernels take neither booleans nor half floats.
-_FEW_BANDS = 16
-_ROWS_PER_BAND = 4
 
 
 class MemorySource(ABC):
@@ -44,8 +43,8 @@ class MemorySource(ABC):
         """Say which bands there are."""
 
     @abstractmethod
-    def fingerprint(self) -> str:
-        """A digest that changes when a value does, or a fact."""
+    def fingerprint(self) -> str | None:
+        """A digest that changes when a value does, or a fact. None if there is no telling."""
 
     def like(self, values: np.ndarray, kind: str) -> "np.ndarray | xarray.DataArray":
         """Put "labels" or "confidence" on the coordinates of the source. Without coordinates they stay as they are."""
@@ -57,11 +56,7 @@ class ArraySource(MemorySource):
 
     def __init__(self, array: np.ndarray) -> None:
         check_numbers(array.dtype, array.shape)
-        if _has_bands_last(array.shape):
-            raise InputError(
-                f"The array's shape {array.shape} looks like (row, column, band). "
-                "Give (band, row, column): np.moveaxis(array, -1, 0)."
-            )
+        check_bands_first(array)
         self.name = "array"
         self._array = array
 
@@ -107,7 +102,7 @@ def is_instance(value: object, module: str, name: str) -> bool:
 
 def safe_name(name: str) -> str:
     """A name that is fit for a file."""
-    return re.sub(r"[^\w.-]+", "_", name)
+    return fit_name(re.sub(r"[^\w.-]+", "_", name))
 
 
 def check_numbers(dtype: np.dtype, shape: tuple[int, ...]) -> None:
@@ -132,10 +127,3 @@ def stored_bands(arrays: list[np.ndarray], grid: Grid) -> list[StoredBand]:
         native = array.dtype.str[1:]  # without the byte order
         bands.append(StoredBand(store, index, np.dtype(_READABLE_TYPES.get(native, native))))
     return bands
-
-
-def _has_bands_last(shape: tuple[int, ...]) -> bool:
-    if len(shape) != 3:
-        return False
-    rows, columns, bands = shape
-    return bands <= _FEW_BANDS < min(rows, columns) and rows > _ROWS_PER_BAND * bands

@@ -8,16 +8,15 @@ from typing import NamedTuple
 
 from segment.base.urls import is_remote
 from segment.errors import InputError
-from segment.inputs.archives import read_text
-from segment.inputs.names import base_name, is_metadata, usable_files
+from segment.inputs.formats import STORE_MARKERS, data_files, is_header, is_sidecar, usable_files
+from segment.inputs.lists import is_list, list_entries
+from segment.inputs.names import base_name, has_raster_suffix, is_metadata
+from segment.raster.header import read_outline
 
 STATE_FOLDER = ".segment"  # marks a folder that holds our outputs
 
 _OUR_OUTPUT = re.compile(r"_(labels\w*\.(tif|vrt)|confidence\.tif|(overlay|map|indices)\.png)$")
 _DRIVER_PREFIX = re.compile(r'[A-Za-z]\w+:["\w/]')  # as in NETCDF:"cube.nc":red
-_LIST_SUFFIXES = (".txt", ".lst", ".list", ".csv")
-_ENVI_DATA_SUFFIXES = ("", ".img", ".dat", ".bil", ".bsq", ".bip", ".raw", ".bin")
-_QUOTES = "\"'\u201c\u201d"
 
 
 class Expansion(NamedTuple):
@@ -29,6 +28,8 @@ class Expansion(NamedTuple):
 
 def expand(argument: str, output: str | None) -> Expansion:
     """List the files that one argument stands for, leaving out the `output` folder."""
+    if argument.startswith("file://"):
+        argument = _local_path(argument)
     if is_remote(argument) or argument.startswith("/vsi") or _DRIVER_PREFIX.match(argument):
         return Expansion([argument], searched=False)
     path = os.path.expanduser(argument)
@@ -38,11 +39,19 @@ def expand(argument: str, output: str | None) -> Expansion:
         return Expansion(_matching_files(path, output), searched=True)
     if is_metadata(path):
         return Expansion(_product_files(path, output), searched=True)
-    if _is_list(path):
+    if is_list(path):
         return Expansion(_listed_files(path, output), searched=False)
-    if path.lower().endswith(".hdr"):
+    if is_header(path):
         return Expansion([_described_by(path)], searched=False)
+    if path.lower().endswith(".dim"):
+        return Expansion(_snap_files(path, output), searched=True)
     return Expansion([path], searched=False)
+
+
+def _local_path(url: str) -> str:
+    from urllib.request import url2pathname  # It is slow to import.
+
+    return url2pathname(url.removeprefix("file://").removeprefix("localhost"))
 
 
 def _folder_files(folder: str, output: str | None) -> list[str]:
@@ -61,6 +70,9 @@ def _walk(folder: str, output: str | None) -> Iterator[str]:
             folders.clear()
             continue
         seen.add(real)
+        if markers := STORE_MARKERS.intersection(names):  # It may hold millions of chunks.
+            folders.clear()
+            names = list(markers)
         if STATE_FOLDER in folders:
             names = [name for name in names if not _OUR_OUTPUT.search(name)]
         folders[:] = sorted(name for name in folders if not name.startswith("."))
@@ -79,7 +91,7 @@ def _matching_files(pattern: str, output: str | None) -> list[str]:
     for match in glob.glob(pattern, recursive=True):
         if not os.path.isdir(match):
             if not _is_ours(match):
-                files.append(match)
+                files += _with_other_half(match, output)
         elif not _is_output(match, output):
             files += _walk(match, output)
     found = usable_files(files)
@@ -87,6 +99,24 @@ def _matching_files(pattern: str, output: str | None) -> list[str]:
         problem = "matches no raster" if "*" in pattern else "does not exist"
         raise InputError(f"{pattern} {problem}. Check the path.")
     return found
+
+
+def _with_other_half(path: str, output: str | None) -> list[str]:
+    """A file that a pattern matches, with the header or the data that it needs and the pattern may miss."""
+    bare, suffix = os.path.splitext(path)
+    if suffix.lower() == ".dim":
+        return list(_walk(f"{bare}.data", output))
+    if is_header(path):
+        return _namesakes(path)
+    if has_raster_suffix(path) or is_sidecar(path):
+        return [path]
+    return [path, *filter(os.path.isfile, (f"{path}.hdr", f"{bare}.hdr"))]
+
+
+def _namesakes(path: str) -> list[str]:
+    """A file, and those beside it that differ only in their suffix."""
+    bare, _ = os.path.splitext(path)
+    return [path, *filter(os.path.isfile, [bare, *glob.glob(f"{glob.escape(bare)}.*")])]
 
 
 def _is_ours(path: str) -> bool:
@@ -103,58 +133,34 @@ def _product_files(metadata: str, output: str | None) -> list[str]:
 
 
 def _described_by(header: str) -> str:
-    """The data file of an ENVI header."""
-    bare = header[: -len(".hdr")]
-    for suffix in _ENVI_DATA_SUFFIXES:
-        for path in (bare + suffix, bare + suffix.upper()):
-            if os.path.isfile(path):
-                return path
-    raise InputError(f"{header} is a header, and its data file is not beside it. Give the data file.")
+    """The data file of a header."""
+    described = data_files(_namesakes(header))
+    if header not in described:
+        raise InputError(f"{header} is a header, and its data file is not beside it. Give the data file.")
+    return described[header]
 
 
-def _is_list(path: str) -> bool:
-    return path.lower().endswith(_LIST_SUFFIXES) and not is_metadata(path)
+def _snap_files(dim: str, output: str | None) -> list[str]:
+    """The bands of a SNAP product. A .dim file without their folder may be SPOT's, which GDAL reads."""
+    bare, _ = os.path.splitext(dim)
+    folder = f"{bare}.data"
+    if os.path.isdir(folder):
+        return _folder_files(folder, output)
+    if read_outline(dim):
+        return [dim]
+    raise InputError(f"{dim} has no {base_name(folder)} folder beside it, where SNAP keeps the bands. Copy that too.")
 
 
 def _listed_files(path: str, output: str | None) -> list[str]:
-    entries = _list_entries(path)
-    if not any(is_remote(entry) or _matches_something(entry) for entry in entries):
-        raise InputError(f"{path} names no scene that exists. Put one path or URL on each line.")
     files = []
-    for entry in entries:
+    for entry in list_entries(path):
         files += _entry_files(entry, output)
     return files
 
 
-def _list_entries(path: str) -> list[str]:
-    """The entries of a text list, without comments and what a spreadsheet puts around them."""
-    entries = []
-    for line in read_text(path).splitlines():
-        cell = line.strip().strip(",;")
-        entry = cell.strip().strip(_QUOTES)
-        if entry and not entry.startswith("#"):
-            entries.append(_resolved(entry, os.path.dirname(path)))
-    return entries
-
-
-def _resolved(entry: str, folder: str) -> str:
-    """An entry's path. A relative one counts from the list's folder, or else from the current one."""
-    if is_remote(entry):
-        return entry
-    path = os.path.expanduser(entry.replace("\\", os.sep))
-    beside = os.path.join(folder, path)
-    if not is_remote(path) and _matches_something(beside):
-        return beside
-    return path
-
-
-def _matches_something(pattern: str) -> bool:
-    return os.path.exists(pattern) or bool(glob.glob(pattern))
-
-
 def _entry_files(entry: str, output: str | None) -> list[str]:
     """The files of one entry. A bad entry is kept to fail later as one tile, so that the rest go on."""
-    if _is_list(entry):  # Lists do not nest, since one could name itself.
+    if is_list(entry):  # Lists do not nest, since one could name itself.
         return [entry]
     try:
         return expand(entry, output).paths

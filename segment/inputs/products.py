@@ -6,8 +6,19 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from segment.base.urls import redact
-from segment.inputs.names import band_word, base_name, is_archive, is_metadata, repeats_bands, stem
-from segment.inputs.sensors import SENSORS
+from segment.inputs.names import (
+    band_word,
+    base_name,
+    is_archive,
+    is_helper_file,
+    is_metadata,
+    is_quality_file,
+    repeats_bands,
+    stem,
+    without_previews,
+)
+from segment.inputs.pairing import quality_files_of_stack
+from segment.inputs.sensors import SENSORS, sensor_by_id
 from segment.inputs.source import Source
 
 _PRODUCT_ID = re.compile("|".join(sensor.product_id for sensor in SENSORS), re.IGNORECASE)
@@ -48,8 +59,14 @@ def split_products(paths: list[str]) -> tuple[list[Source], list[str]]:
 
     products = []
     for product, files in groups.items():
-        if _is_one_product(files):
-            products.append(Source.of_files(product.name, files, product=True))
+        own_files = without_previews(files)
+        if _holds_all_bands(files[0]):
+            scenes = _scenes_with_their_mask(own_files)
+            products += scenes
+            used = {path for scene in scenes for path in scene.paths}
+            loose += [path for path in files if path not in used]
+        elif _is_one_product(own_files):
+            products.append(Source.of_files(product.name, own_files, product=True))
         else:
             loose += files
     return products, loose
@@ -70,6 +87,23 @@ def _claimant(path: str, claimed: list[str]) -> Product | None:
         if path.startswith(os.path.join(folder, "")):
             return Product(folder, stem(os.path.abspath(folder)))
     return None
+
+
+def _holds_all_bands(path: str) -> bool:
+    """Whether a file is of a product that keeps all its bands in one, as PlanetScope does."""
+    sensor = sensor_by_id(base_name(path))
+    return bool(sensor and sensor.stacked) and not is_archive(path)
+
+
+def _scenes_with_their_mask(files: list[str]) -> list[Source]:
+    """A scene of each such file. Where the product has several QA layers, as its clips do, the names tell which."""
+    masks = [path for path in files if is_quality_file(path)]
+    scenes = []
+    for path in files:
+        if not is_helper_file(path):
+            own_masks = masks if len(masks) == 1 else quality_files_of_stack([path], masks)
+            scenes.append(Source.of_files(stem(path), [path, *own_masks], product=True))
+    return scenes
 
 
 def _is_one_product(files: list[str]) -> bool:

@@ -64,10 +64,10 @@ class Source:
         facts = guess_facts(self.name, self.paths, self.product, self.location)
         return describe_assets(self.name, facts.assets, facts.sensor, facts.units, handles)
 
-    def fingerprint(self) -> str:
-        """A digest that changes when one of the files does, or a fact that was given."""
+    def fingerprint(self) -> str | None:
+        """A digest that changes when one of the files does, or a fact that was given. None if there is no telling."""
         of_files = fingerprint(self.paths)
-        if self.guess:
+        if self.guess or of_files is None:
             return of_files
         facts = (of_files, self.assets, self.sensor, self.units)
         return hashlib.sha256(repr(facts).encode()).hexdigest()

@@ -11,20 +11,24 @@ import numpy as np
 from affine import Affine
 
 from segment.errors import InputError, require_extra
+from segment.inputs.band_axis import check_bands_first
 from segment.inputs.description import Description, describe_bands, named_band
 from segment.inputs.fingerprints import array_fingerprint
 from segment.inputs.memory import MemorySource, check_numbers, safe_name, split_bands, stored_bands
+from segment.raster import axes
 from segment.raster.access import Handles
+from segment.raster.axes import Axis
 from segment.raster.grid import Grid
 from segment.raster.reading import StoredBand
 
 if TYPE_CHECKING:
     import xarray
 
-_SPATIAL_DIMS = (("y", "x"), ("lat", "lon"), ("latitude", "longitude"))
+_ROW_DIMS = (*axes.ROW_NAMES, "row", "rows", "line", "height")
+_COLUMN_DIMS = (*axes.COLUMN_NAMES, "column", "columns", "col", "cols", "sample", "width")
+_BAND_DIMS = ("band", "bands", "wavelength", "wavelengths", "channel", "channels", "variable", "time")
 _COORDINATE_VARIABLES = ("lat", "lon", "latitude", "longitude")
 _OUTPUT_NODATA = {"labels": 0, "confidence": 255}
-_STEP_TOLERANCE = 0.01  # Coordinates in single precision give a pixel size that is a little off.
 
 
 class DataArraySource(MemorySource):
@@ -32,10 +36,11 @@ class DataArraySource(MemorySource):
 
     def __init__(self, data: xarray.DataArray) -> None:
         self.name = safe_name(str(data.name or "array"))
-        self._given = data
         if data.ndim > 3:
             data = squeezed(data)
         check_numbers(data.dtype, data.shape)
+        if not _dims_named(data, _ROW_DIMS + _BAND_DIMS):
+            check_bands_first(data.values)
         self._data = rows_and_columns_last(data)
 
     def describe(self, handles: Handles) -> Description:
@@ -46,7 +51,7 @@ class DataArraySource(MemorySource):
         return describe_bands(self.name, bands)
 
     def fingerprint(self) -> str:
-        return array_fingerprint(self._given)
+        return _fingerprint([self._data])
 
     def like(self, values: np.ndarray, kind: str) -> xarray.DataArray:
         return _on_coordinates(self._data, values, kind)
@@ -68,21 +73,26 @@ class XarrayDatasetSource(MemorySource):
         return describe_bands(self.name, bands)
 
     def fingerprint(self) -> str:
-        grid = grid_of_array(self._variables[0])
-        facts = [tuple(grid.affine), str(grid.crs)]
-        facts += [(data.name, array_fingerprint(data)) for data in self._variables]
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+        return _fingerprint(self._variables)
 
     def like(self, values: np.ndarray, kind: str) -> xarray.DataArray:
         return _on_coordinates(self._variables[0], values, kind)
 
 
 def spatial_dims(data: xarray.DataArray) -> tuple[Hashable, ...]:
-    """The dimensions of rows and columns: by their usual names, or else the last two."""
-    for pair in _SPATIAL_DIMS:
-        if set(pair) <= set(data.dims):
-            return pair
-    return data.dims[-2:]
+    """The dimensions of rows and columns: by their usual names, or else the last two that are not named as bands."""
+    rows = _dims_named(data, _ROW_DIMS)
+    columns = _dims_named(data, _COLUMN_DIMS)
+    if rows and columns:
+        return rows[0], columns[0]
+    others = tuple(dim for dim in data.dims if dim not in _dims_named(data, _BAND_DIMS))
+    if len(others) < 2:
+        return data.dims[-2:]
+    return others[-2:]
+
+
+def _dims_named(data: xarray.DataArray, names: tuple[str, ...]) -> list[Hashable]:
+    return [dim for dim in data.dims if str(dim).lower() in names]
 
 
 def squeezed(data: xarray.DataArray) -> xarray.DataArray:
@@ -106,33 +116,81 @@ def grid_of_array(data: xarray.DataArray) -> Grid:
     """The grid of a DataArray that `rows_and_columns_last` has made."""
     height, width = data.shape[-2:]
     transform = _transform(data)
-    if transform == Affine.identity():
-        return Grid(height, width, crs=data.rio.crs)
-    return Grid(height=height, width=width, transform=transform, crs=data.rio.crs)
+    crs = data.rio.crs
+    if transform is None or transform == Affine.identity():
+        return Grid(height, width, crs=crs)
+    on_latitudes = str(data.dims[-2]).lower() in axes.LATITUDE_NAMES
+    if not crs and on_latitudes and axes.could_be_degrees(transform, height, width):
+        crs = axes.degrees_crs()
+    return Grid(height=height, width=width, transform=transform, crs=crs)
 
 
-def _transform(data: xarray.DataArray) -> Affine:
-    """The stored transform, which is exact, unless slicing has given the coordinates another step since."""
-    stored: Affine = data.rio.transform()
-    if stored.b or stored.d:  # Coordinates cannot describe a rotated grid.
+def _transform(data: xarray.DataArray) -> Affine | None:
+    """Where the coordinates put the pixels. The stored transform is more exact, but slicing does not update it."""
+    stored: Affine = data.drop_vars(data.dims, errors="ignore").rio.transform()
+    if stored.b or stored.d:
+        return _rotated_transform(data, stored)
+    rows = _axis(data, data.dims[-2], Axis(stored.f, stored.e))
+    columns = _axis(data, data.dims[-1], Axis(stored.c, stored.a))
+    if rows is None or columns is None:
+        return None
+    return axes.transform_of(columns, rows)
+
+
+def _axis(data: xarray.DataArray, dim: Hashable, stored: Axis) -> Axis | None:
+    """None if the coordinates are no evenly spaced numbers, which no transform can describe."""
+    if dim not in data.coords:
         return stored
-    measured: Affine = data.rio.transform(recalc=True)
-    if np.allclose((measured.a, measured.e), (stored.a, stored.e), rtol=_STEP_TOLERANCE, atol=0):
+    centres = data.coords[dim].values
+    if centres.dtype.kind not in "iuf":
+        return None
+    if stored.fits(centres):
+        return stored
+    return axes.axis_through(centres, stored.step)
+
+
+def _rotated_transform(data: xarray.DataArray, stored: Affine) -> Affine:
+    """The transform of a rotated grid, for which rioxarray keeps the coordinates of every pixel."""
+    if not {"xc", "yc"} <= set(data.coords) or 1 in data.shape[-2:]:
+        return stored
+    x = data.coords["xc"].values
+    y = data.coords["yc"].values
+    of_centres = Affine(x[0, 1] - x[0, 0], x[1, 0] - x[0, 0], x[0, 0], y[0, 1] - y[0, 0], y[1, 0] - y[0, 0], y[0, 0])
+    measured: Affine = of_centres @ Affine.translation(-0.5, -0.5)
+    if (~stored @ measured).almost_equals(Affine.identity()):
         return stored
     return measured
 
 
 def _band_names(data: xarray.DataArray, count: int) -> list[str]:
     """The names of the bands, from their coordinate or else their long names. They are empty if there are none."""
-    names = []
+    labels = np.array([])
     if data.ndim == 3 and data.dims[0] in data.coords:
         labels = data.coords[data.dims[0]].values
-        names = [label for label in labels if isinstance(label, str)]
+    names = [label for label in labels if isinstance(label, str)]
     if not names:
-        names = list(np.atleast_1d(data.attrs.get("long_name", ())))
+        names = _long_names(data, labels)
     if len(names) != count:
         return [""] * count
     return [str(name or "") for name in names]
+
+
+def _long_names(data: xarray.DataArray, labels: np.ndarray) -> list[str]:
+    """rioxarray's names stay those of the whole file when bands are picked, but the bands keep their numbers."""
+    names = list(np.atleast_1d(data.attrs.get("long_name", ())))
+    if labels.dtype.kind in "iu" and labels.min() >= 1 and labels.max() <= len(names):
+        return [names[number - 1] for number in labels]
+    return names
+
+
+def _fingerprint(arrays: list[xarray.DataArray]) -> str:
+    """A digest of the values and of all that is read with them."""
+    grid = grid_of_array(arrays[0])
+    facts: list[object] = [tuple(grid.affine), str(grid.crs)]
+    for data in arrays:
+        names = _band_names(data, len(data))
+        facts.append((data.name, names, data.rio.nodata, array_fingerprint(data)))
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
 def _with_attributes(band: StoredBand, data: xarray.DataArray) -> StoredBand:
@@ -192,6 +250,9 @@ def _on_coordinates(data: xarray.DataArray, values: np.ndarray, kind: str) -> xa
     coords = {name: coord for name, coord in data.coords.items() if set(coord.dims) <= set(dims)}
     placed = xarray.DataArray(values, coords=coords, dims=dims, name=kind)
     placed = placed.rio.write_nodata(_OUTPUT_NODATA[kind])
-    if data.rio.crs:
-        placed = placed.rio.write_crs(data.rio.crs)
+    grid = grid_of_array(data)
+    if grid.crs:
+        placed = placed.rio.write_crs(grid.crs)
+    if grid.transform:  # The one that came with the coordinates may be stale.
+        placed = placed.rio.write_transform(grid.transform)
     return placed

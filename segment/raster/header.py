@@ -1,6 +1,7 @@
 """What a dataset says of itself, as plain values."""
 
 import re
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,11 @@ from segment.base.urls import is_remote, redact
 from segment.errors import InputError
 from segment.raster.access import Dataset, Handles, environment, open_dataset
 from segment.raster.grid import Grid
-from segment.raster.reading import DatasetStore, StoredBand
+from segment.raster.reading import DatasetStore, Layout, StoredBand
+from segment.raster.variables import Placed, placed, subdataset_paths
 
 _MAX_BLOCK_BYTES = 2**31
+_GLIMPSE = 256  # pixels a side
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,19 @@ def read_header(path: str, handles: Handles) -> Header:
     with handles.borrow(path) as dataset:
         check_size(redact(path), dataset.height, dataset.width, dataset.count)
         if not dataset.count:
-            return Header(subdatasets=tuple(dataset.subdatasets))
-        bands = _band_headers(dataset, DatasetStore(path, Grid.of(dataset), handles))
+            return Header(subdatasets=tuple(subdataset_paths(dataset)))
+        is_lent = path.endswith(f" {dataset.name}")  # The user's own handle is read as it is.
+        grid, layout = Placed(Grid.of(dataset), Layout()) if is_lent else placed(path, dataset)
+        bands = _band_headers(dataset, DatasetStore(path, grid, handles, layout))
         if dataset.colorinterp == (ColorInterp.palette,):
             return Header(bands, palette=dataset.colormap(1))
-        mask_flags = set(dataset.mask_flag_enums[0])
-        return Header(bands, has_mask_band=mask_flags <= {MaskFlags.per_dataset})
+        return Header(bands, has_mask_band=_has_mask_band(dataset))
+
+
+def _has_mask_band(dataset: Dataset) -> bool:
+    """Whether GDAL has a mask that the bands' own nodata and alpha do not give: a stored one, or by NODATA_VALUES."""
+    flags = set(dataset.mask_flag_enums[0])
+    return not flags or (MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags)
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,8 @@ class Outline:
     band_count: int
     grid: Grid
     vrt_files: tuple[str, ...]  # the files behind a VRT
+    dtype: str | None  # of its first band
+    subdatasets: tuple[str, ...]
 
 
 def read_outline(path: str) -> Outline | None:
@@ -64,9 +76,27 @@ def read_outline(path: str) -> Outline | None:
     try:
         with environment(is_remote(path)), open_dataset(path) as dataset:
             vrt_files = dataset.files if dataset.driver == "VRT" else ()
-            return Outline(dataset.count, Grid.of(dataset), tuple(vrt_files))
+            return Outline(
+                band_count=dataset.count,
+                grid=placed(path, dataset).grid,
+                vrt_files=tuple(vrt_files),
+                dtype=next(iter(dataset.dtypes), None),
+                subdatasets=tuple(subdataset_paths(dataset)),
+            )
     except InputError:
         return None
+
+
+def ends_with_mask(path: str) -> bool:
+    """Whether the middle of a dataset's last band holds only 0 and one other value, as a mask of its data does."""
+    try:
+        with closing(Handles()) as handles, handles.borrow(path) as dataset:
+            top = max(dataset.height - _GLIMPSE, 0) // 2
+            left = max(dataset.width - _GLIMPSE, 0) // 2
+            values = dataset.read(dataset.count, window=((top, top + _GLIMPSE), (left, left + _GLIMPSE)))
+    except InputError:
+        return False
+    return len(np.unique(values[values > 0])) <= 1
 
 
 def check_size(name: str, height: int, width: int, band_count: int) -> None:
@@ -90,11 +120,19 @@ def _band_headers(dataset: Dataset, store: DatasetStore) -> tuple[BandHeader, ..
             stored=stored,
             description=(description or "").strip(),
             colour=colour.name,
-            tags=dataset.tags(stored.index),
+            tags=_band_tags(dataset, stored.index),
             marked_bad=stored.index in bad_bands,
         )
         for stored, description, colour in zip(_stored_bands(dataset, store), descriptions, colours, strict=True)
     )
+
+
+def _band_tags(dataset: Dataset, index: int) -> dict[str, str]:
+    """A band's tags, with the wavelength that GDAL keeps in another domain."""
+    tags: dict[str, str] = dataset.tags(index)
+    if micrometres := dataset.tags(index, ns="IMAGERY").get("CENTRAL_WAVELENGTH_UM"):
+        tags.setdefault("central_wavelength", micrometres)
+    return tags
 
 
 def _stored_bands(dataset: Dataset, store: DatasetStore) -> list[StoredBand]:
@@ -111,7 +149,7 @@ def _stored_bands(dataset: Dataset, store: DatasetStore) -> list[StoredBand]:
             store=store,
             index=index,
             dtype=dtype,
-            block_shape=block_shape,
+            block_shape=block_shape[::-1] if store.layout.transposed else block_shape,
             nodata=() if nodata is None else (nodata,),
             scale=scale or 1.0,
             offset=offset,

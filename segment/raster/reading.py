@@ -1,11 +1,14 @@
 """Read the bands of a dataset or of arrays, as they lie or onto another grid."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, Literal, Protocol
 
 import numpy as np
+import rasterio
+from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 
@@ -60,6 +63,21 @@ class Warp:
     options: dict[str, object]  # keywords of `WarpedVRT`
 
 
+@dataclass(frozen=True)
+class Layout:
+    """How to open and turn a dataset whose pixels GDAL would put in the wrong places."""
+
+    settings: tuple[tuple[str, str], ...] = ()  # GDAL's configuration, as names and values
+    transposed: bool = False  # Its rows are the columns of its grid.
+
+    def configured(self) -> AbstractContextManager[object]:
+        """Apply the settings during a block."""
+        if not self.settings:
+            return nullcontext()
+        environment: AbstractContextManager[object] = rasterio.Env(**dict(self.settings))
+        return environment
+
+
 class Store(Protocol):
     """Bands that are kept together on one grid."""
 
@@ -84,24 +102,32 @@ class DatasetStore:
     path: str
     grid: Grid
     handles: Handles
+    layout: Layout = Layout()
     can_warp: ClassVar[bool] = True
 
     def read(self, bands: Sequence[StoredBand], window: Window, out: np.ndarray, warp: Warp | None = None) -> None:
         if warp is None:
-            borrowed = self.handles.borrow(self.path)
+            borrowed = self.handles.borrow(self.path, self.layout.settings or None)
         else:
             view = (warp.grid.affine, warp.grid.window, repr(warp.options))
             borrowed = self.handles.borrow(self.path, view, partial(self._warped, warp))
-        with borrowed as dataset:
-            _read_dataset(dataset, bands, window, out)
+        with self.layout.configured(), borrowed as dataset:
+            if self.layout.transposed and warp is None:
+                _read_transposed(dataset, bands, window, out)
+            else:
+                _read_dataset(dataset, bands, window, out)
 
     def masked_values(self, band: StoredBand) -> None:
         return None
 
     def _warped(self, warp: Warp, dataset: Dataset) -> WarpedVRT:
         crs = self.grid.crs or warp.grid.crs or _ANY_CRS
+        own_transform = self.grid.transform
+        if self.layout.transposed:
+            own_transform = self.grid.affine @ Affine.permutation()
         return WarpedVRT(
             dataset,
+            src_transform=own_transform,
             src_crs=crs,
             crs=warp.grid.crs or crs,
             transform=warp.grid.affine,
@@ -110,6 +136,13 @@ class DatasetStore:
             tolerance=_WARP_TOLERANCE,
             **warp.options,
         )
+
+
+def _read_transposed(dataset: Dataset, bands: Sequence[StoredBand], window: Window, out: np.ndarray) -> None:
+    stored_window = Window(top=window.left, bottom=window.right, left=window.top, right=window.bottom)
+    stored = np.empty((len(out), *stored_window.shape), out.dtype)
+    _read_dataset(dataset, bands, stored_window, stored)
+    out[:] = stored.swapaxes(1, 2)
 
 
 def _read_dataset(dataset: Dataset, bands: Sequence[StoredBand], window: Window, out: np.ndarray) -> None:

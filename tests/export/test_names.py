@@ -9,6 +9,7 @@ import pyogrio
 import pytest
 
 import segment
+from segment.inputs.names import fit_name
 from segment.raster.attributes import read_class_names
 from tests.scenes import write
 
@@ -33,20 +34,21 @@ def csv_rows(path):
 def test_users_text_stays_text(command, values, name):
     path = write(f"{name}.tif", values, (name, "b", "c", "d"))
     other = write("other.tif", values)
-    model = f"edited/{name}_model.json"
+    stem = fit_name(name)
+    model = f"edited/{stem}_model.json"
     fitted = command(path, "-k", 4, "--labels-only")
-    renamed = command("relabel", f"outputs/{name}_model.json", "--name", f"1={name}", "-o", "edited")
+    renamed = command("relabel", f"outputs/{stem}_model.json", "--name", f"1={name}", "-o", "edited")
     one = command("apply", model, path, "-o", "one")
     many = command("apply", model, path, other, "-o", "many")
     for ran in (fitted, renamed, one, many):
         assert ran.status == 0, ran.err
     assert f"1  {name}  " in one.out
 
-    for table in (f"one/{name}_labels.tif.aux.xml", "many/batch_labels.vrt"):
+    for table in (f"one/{stem}_labels.tif.aux.xml", "many/batch_labels.vrt"):
         names = [row["Name"] for row in attribute_table(table)]
         assert names == [name, "Class 2", "Class 3", "Class 4"]
 
-    for table in (f"one/{name}_classes.csv", "many/batch_classes.csv"):
+    for table in (f"one/{stem}_classes.csv", "many/batch_classes.csv"):
         rows = csv_rows(table)
         assert rows[0]["name"].removeprefix("'") == name
         for row in rows:
@@ -54,7 +56,7 @@ def test_users_text_stays_text(command, values, name):
             assert not any(cell.startswith("=") for cell in cells)
 
     pages = [
-        Path(f"one/{name}_report.html").read_text("utf-8"),
+        Path(f"one/{stem}_report.html").read_text("utf-8"),
         Path("many/batch_report.html").read_text("utf-8"),
         segment.apply(model, path)._repr_html_(),
     ]
