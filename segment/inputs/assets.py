@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from segment.inputs.quality import Quality
 
+NO_BAND_OF_PRODUCT = "no band of the product; `stack=True` adds it"
+
 
 @dataclass(frozen=True, slots=True)
 class Asset:
@@ -16,5 +18,9 @@ class Asset:
     scale: float | None = None
     offset: float | None = None
     nodata: float | None = None
+    fill: tuple[float, ...] = ()  # nodata that its product uses, beside any that the file declares
     quality: Quality | None = None  # This makes it a QA layer, which masks the others and is no band.
     missing: bool = False  # A product lists it, but it is not there. That is an error only if it is needed.
+    left_out_as: str | None = None  # why its bands are used only when they are asked for
+    part: str = ""  # Of several products in one scene, the one whose band or QA layer it is.
+    place: int = 0  # among the files in the order that the user gave them

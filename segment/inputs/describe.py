@@ -1,5 +1,6 @@
-"""Describe assets from their headers and their facts, without reading a pixel."""
+"""Describe assets from their headers and their facts."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,23 +9,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segment.base.bands import name_key
 from segment.base.urls import redact
 from segment.errors import InputError
 from segment.inputs import sensors
 from segment.inputs.assets import Asset
 from segment.inputs.description import Description, MaskBand, OfferedBand, describe_bands, named_band
-from segment.inputs.quality import Quality
+from segment.inputs.names import base_name
+from segment.inputs.quality_masks import file_masks
 from segment.inputs.sensors import Sensor
+from segment.inputs.values import few_values
 from segment.raster.access import Handles
 from segment.raster.header import BandHeader, read_header
 from segment.raster.reading import StoredBand
 
 _COORDINATE_VARIABLE = re.compile(r"lat|lon|\w+_(bnds|bounds)", re.IGNORECASE)
-_WAVELENGTH_TAGS = ("wavelength", "central_wavelength")
+_WAVELENGTH_TAGS = ("wavelength", "central_wavelength", "central_wavelength_um")
 _TRAILING_WAVELENGTH = re.compile(r" \([\d.]+ \w+\)$")
 _LEAST_NANOMETRES = 30  # No optical band lies below this, so a smaller number is in micrometres.
 _SIGNED_PRODUCT_NODATA = -9999  # Landsat's Collection 1, Level 2, in which 0 is a value
-_PRODUCT_NODATA = 0.0  # all other products, whether they declare it or not
+_BASELINE = re.compile(r"_N(0\d{3})_")
+_DATA_MASK_NAMES = ("", "datamask")
+_DATA_MASK_TOPS = (1, 255, 65535)  # Browser downloads stretch the mask's 1 as they do the band.
 
 
 class _Contents(NamedTuple):
@@ -38,29 +44,91 @@ def describe_assets(
     name: str, assets: Sequence[Asset], sensor: Sensor | None, units: str | None, handles: Handles
 ) -> Description:
     """Describe the bands of assets in their order, with their own masks and then those of the QA layers."""
+    band_assets = [asset for asset in assets if not asset.quality]
+    if not band_assets:
+        raise InputError(f"{name} has no bands. Give at least one raster that is not a QA layer.")
+    files = [_asset_contents(asset, handles) for asset in band_assets]
+    paired = _carry_data_masks(files)
+
     bands = []
     masks = []
-    quality_masks = []
-    for asset in assets:
-        if asset.quality:
-            quality_masks += _quality_masks(asset.href, asset.quality, handles)
-            continue
-        contents = _Contents([OfferedBand(None)], []) if asset.missing else _file_contents(asset.href, handles)
-        for band in contents.bands:
+    for asset, contents in zip(band_assets, files, strict=True):
+        if paired and _is_pair(contents):
+            contents = _with_data_mask(contents)
+        for band in _in_layout(contents.bands, sensor):
             bands.append(_with_facts(band, asset, sensor, alone=len(contents.bands) == 1))
         masks += contents.masks
-    if not bands:
-        raise InputError(f"{name} has no bands. Give at least one raster that is not a QA layer.")
-    return describe_bands(name, bands, masks + quality_masks, sensor, units)
+
+    grids = [band.stored.grid for band in bands if band.stored]
+    for asset in assets:
+        if asset.quality and grids:
+            masks += file_masks(asset, asset.quality, min(grids, key=lambda grid: grid.pixel_area), handles)
+    description = describe_bands(name, bands, masks, sensor, units)
+    return replace(description, baseline=_baseline(band_assets))
+
+
+def _asset_contents(asset: Asset, handles: Handles) -> _Contents:
+    if asset.missing:
+        return _Contents([OfferedBand(None)], [])
+    return _file_contents(asset.href, handles)
+
+
+def _baseline(assets: Sequence[Asset]) -> int | None:
+    """The processing baseline in the name of a Sentinel-2 product, in a file's name or a folder above it."""
+    found = _BASELINE.findall(os.path.abspath(redact(assets[0].href)))
+    return int(found[-1]) if found else None
+
+
+def _is_pair(contents: _Contents) -> bool:
+    if len(contents.bands) != 2:
+        return False
+    return name_key(contents.bands[1].name) in _DATA_MASK_NAMES
+
+
+def _carry_data_masks(files: Sequence[_Contents]) -> bool:
+    """Whether there are several band files, whose second bands only say where there is data."""
+    pairs = [contents for contents in files if _is_pair(contents)]
+    if len(pairs) < 2:
+        return False
+    second = pairs[0].bands[1].stored
+    assert second is not None
+    values = few_values(second, most=2)
+    return bool(values and values[-1] in _DATA_MASK_TOPS and values[0] in (0, values[-1]))
+
+
+def _with_data_mask(pair: _Contents) -> _Contents:
+    band, second = pair.bands
+    assert second.stored is not None
+    mask = MaskBand(replace(second.stored, nodata=()), _is_not_positive, in_format_1=False)
+    return _Contents([band], [*pair.masks, mask])
+
+
+def _is_not_positive(numbers: np.ndarray) -> np.ndarray:
+    return ~(numbers > 0)
+
+
+def _in_layout(bands: list[OfferedBand], sensor: Sensor | None) -> list[OfferedBand]:
+    """Name the bands of a product that is one file. Its colour tags are often those of any four-band picture."""
+    layout = sensor.layout(len(bands)) if sensor and sensor.stacked else None
+    if not layout or any(band.name for band in bands):
+        return bands
+    named = []
+    for position, (band, name) in enumerate(zip(bands, layout, strict=True), 1):
+        named.append(replace(band, name=name, alpha=False, former_name=band.role or f"band {position}"))
+    return named
 
 
 def _with_facts(band: OfferedBand, asset: Asset, sensor: Sensor | None, alone: bool) -> OfferedBand:
     """A band of a file under the facts of its asset, of which it is the only band if `alone`."""
+    band = replace(band, file_name=base_name(asset.href), place=asset.place, part=asset.part, filed=band.stored)
     if asset.name is not None:
         name = asset.name if alone else f"{asset.name} {band.name or _index(band)}"
         band = replace(band, name=name, role=band.role or sensors.role_in(name))
-        if sensor and (known := sensor.band_name(asset.name)):
-            band = _as_product_band(band, sensor.bands[known].role)
+        if sensor and sensor.band_name(asset.name):
+            band = _with_fill(band, sensor.fill)
+    band = _with_fill(band, asset.fill)
+    if asset.left_out_as:
+        band = replace(band, left_out_as=asset.left_out_as)
     if alone and asset.role:
         band = replace(band, role=asset.role, role_given=True)
     if alone and asset.wavelength:
@@ -75,13 +143,11 @@ def _index(band: OfferedBand) -> int:
     return band.stored.index
 
 
-def _as_product_band(band: OfferedBand, role: str) -> OfferedBand:
-    """A band of a known sensor, with the nodata that products use. It is a default band if it sees the surface."""
+def _with_fill(band: OfferedBand, fill: tuple[float, ...]) -> OfferedBand:
     stored = band.stored
-    if stored and _SIGNED_PRODUCT_NODATA not in stored.nodata:
-        stored = replace(stored, nodata=(*stored.nodata, _PRODUCT_NODATA))
-    left_out_as = "not a surface band" if role in sensors.NOT_SURFACE else None
-    return replace(band, stored=stored, left_out_as=left_out_as)
+    if not fill or not stored or _SIGNED_PRODUCT_NODATA in stored.nodata:
+        return band
+    return replace(band, stored=replace(stored, nodata=(*stored.nodata, *fill)))
 
 
 def _with_given_numbers(stored: StoredBand, asset: Asset) -> StoredBand:
@@ -92,15 +158,6 @@ def _with_given_numbers(stored: StoredBand, asset: Asset) -> StoredBand:
     if asset.nodata is not None:
         stored = replace(stored, nodata=(asset.nodata,))
     return stored
-
-
-def _quality_masks(path: str, quality: Quality, handles: Handles) -> list[MaskBand]:
-    masks = []
-    for band in read_header(path, handles).bands:
-        if band.stored.index in quality.bands:
-            codes = replace(band.stored, nodata=(), dtype=np.dtype("uint16"))
-            masks.append(MaskBand(codes, quality.nodata.found_in, quality.clouds.found_in))
-    return masks
 
 
 def _file_contents(path: str, handles: Handles) -> _Contents:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from segment.base.bands import Band
+from segment.base.bands import Band, Told
 from segment.inputs import sensors
 from segment.inputs.sensors import Sensor
 from segment.raster.header import check_size
@@ -24,6 +24,12 @@ class OfferedBand:
     role_given: bool = False  # The role is a fact of its asset, which no guess overrules.
     alpha: bool = False  # It is marked as alpha, which is not always true.
     left_out_as: str | None = None  # why it is used only when it is asked for
+    own_name: str = ""  # what its source calls it, before it is numbered or named for its role
+    file_name: str = ""  # which may tell its product
+    place: int = 0  # of its file, in the order that the user gave them
+    part: str = ""  # Of several products in one scene, the one that it is from.
+    former_name: str | None = None  # what models of format 1 call it, if not `name`
+    filed: StoredBand | None = None  # the band as its file has it, if a product's facts have changed that
 
     @property
     def band(self) -> Band:
@@ -38,6 +44,8 @@ class MaskBand:
     stored: StoredBand
     is_nodata: Callable[[np.ndarray], np.ndarray]
     is_cloud: Callable[[np.ndarray], np.ndarray] | None = None
+    part: str = ""  # Of several products or dates in one scene, the one whose clouds it marks.
+    in_format_1: bool = True  # Models of format 1 were fitted with it.
 
 
 @dataclass(frozen=True)
@@ -49,12 +57,17 @@ class Description:
     masks: tuple[MaskBand, ...] = ()
     sensor: str | None = None
     units: str | None = None
+    baseline: int | None = None  # of Sentinel-2's processing, such as 510, where a path gives it
+    told: Told | None = None
+
+    def offered(self, band: Band) -> OfferedBand:
+        """All that is known of one of the bands."""
+        return next(offered for offered in self.bands if offered.position == band.position)
 
 
 def named_band(stored: StoredBand, name: str) -> OfferedBand:
     """A band with what its name implies: a role, or that it is a QA or angle layer."""
-    left_out_as = "QA or angle" if sensors.is_helper(name) else None
-    return OfferedBand(stored, name, role=sensors.role_in(name), left_out_as=left_out_as)
+    return OfferedBand(stored, name, role=sensors.role_in(name), left_out_as=sensors.why_no_band(name))
 
 
 def describe_bands(
@@ -66,7 +79,10 @@ def describe_bands(
 ) -> Description:
     """Make a description of bands: number them, and fill in the roles and names that they lack."""
     check_size(name, height=1, width=1, band_count=len(bands))
-    sensor = sensor or sensors.sensor_by_names([band.name for band in bands])
+    names = [band.name for band in bands]
+    file_names = dict.fromkeys(band.file_name for band in bands)
+    sensor = sensor or sensors.sensor_mentioned(" ".join(file_names), names)
+    sensor = sensor or sensors.sensor_by_names(names) or sensors.sensor_mentioned(name, names)
     return Description(
         name=name,
         bands=tuple(_numbered_and_named(_with_roles(bands, sensor))),
@@ -81,6 +97,7 @@ def _with_roles(bands: Sequence[OfferedBand], sensor: Sensor | None) -> list[Off
     wavelengths = [None if band.left_out_as else band.wavelength for band in bands]
     by_wavelength = sensors.roles_by_wavelength(wavelengths)
     taken = {band.role for band in bands if band.role_given}
+    has_wide_nir = any(band.role == "nir" for band in bands) or "nir" in by_wavelength.values()
     settled = []
     for at, band in enumerate(bands):
         if band.role_given:
@@ -88,6 +105,8 @@ def _with_roles(bands: Sequence[OfferedBand], sensor: Sensor | None) -> list[Off
             continue
         role = by_wavelength.get(at) or band.role
         wavelength = band.wavelength
+        if role == "nir2" and not has_wide_nir:  # Catalogues call Landsat's only near infrared nir08.
+            role = "nir"
         if sensor and (known := sensor.band_name(band.name)):
             role, wavelength = sensor.bands[known]
         if role in taken:
@@ -106,5 +125,5 @@ def _numbered_and_named(bands: Sequence[OfferedBand]) -> list[OfferedBand]:
         if name in taken:
             name = f"{name} ({position})"
         taken.add(name)
-        named.append(replace(band, name=name, position=position))
+        named.append(replace(band, name=name, own_name=band.name, position=position))
     return named

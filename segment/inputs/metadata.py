@@ -4,12 +4,14 @@ import json
 import math
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 from xml.etree import ElementTree
 
-from segment.base.bands import name_key
+from segment.base.bands import Scaling, name_key
+from segment.base.urls import is_remote, redact
 from segment.errors import InputError
 from segment.inputs.archives import read_text
+from segment.inputs.fetching import fetch_text
 from segment.inputs.names import base_name, is_metadata
 from segment.inputs.sensors import SENTINEL2
 
@@ -17,15 +19,9 @@ _Groups: TypeAlias = dict[str, dict[str, str]]  # the values of an MTL file, by 
 
 _MTL_LINE = re.compile(r'(?:^|(?<=\r))\s*(\w+)\s*=\s*"?([^"\r\n]*)', re.MULTILINE)
 _MTL_END = re.compile(r"END_GROUP\s*=\s*\w+_METADATA_FILE")
+_NOT_ACQUIRED = ("NULL", None)  # the factors of such a band
 _COLLECTION_1_SURFACE_SCALE = 1e-4
 _COLLECTION_1_SURFACE_BANDS = range(1, 8)
-
-
-class Scaling(NamedTuple):
-    """A band's true value is the stored one times the scale, plus the offset."""
-
-    scale: float
-    offset: float
 
 
 @dataclass(frozen=True)
@@ -38,18 +34,25 @@ class Metadata:
 
 
 def read_metadata(paths: list[str]) -> Metadata:
-    """Parse one metadata file among a product's, a text file for choice. Without one, the bands stay unscaled."""
+    """Parse one metadata file among a product's, a text file for choice. Without one, it is empty."""
     found = [path for path in paths if is_metadata(path)]
     if not found:
         return Metadata()
     path = next((path for path in found if path.lower().endswith(".txt")), found[0])
-    text = read_text(path)
+    text = product_text(path)
     try:
         if SENTINEL2.owns_metadata(base_name(path)):
             return _sentinel2(ElementTree.fromstring(text))
         return _landsat(_mtl_groups(text), paths)
     except (ElementTree.ParseError, KeyError, ValueError, ZeroDivisionError) as error:
-        raise InputError(f"{path} is damaged or incomplete ({error!r}). Download the product again.") from None
+        raise InputError(f"{redact(path)} is damaged or incomplete ({error!r}). Download the product again.") from None
+
+
+def product_text(path: str) -> str:
+    """The text of one of a product's files, on disk, in an archive or on a server."""
+    if is_remote(path):
+        return fetch_text(path)
+    return read_text(path)
 
 
 def _mtl_groups(text: str) -> _Groups:
@@ -121,6 +124,8 @@ def _sine_of_sun(groups: _Groups) -> float:
 def _landsat_scalings(factors: dict[str, str], quantity: str, divisor: float = 1.0) -> dict[str, Scaling]:
     scalings = {}
     for key, value in factors.items():
+        if value in _NOT_ACQUIRED:
+            continue
         if match := re.fullmatch(rf"{quantity}_MULT_BAND_(?:ST_B)?(\w+)", key):
             scale = float(value)
             offset = float(factors[key.replace("MULT", "ADD")])

@@ -41,6 +41,18 @@ class Sensor:
         key = name_key(_BAND_PREFIX.sub("", word))
         return next((name for name in self.bands if name_key(name) == key), None)
 
+    def layout(self, count: int) -> list[str] | None:
+        """The names of the bands in this sensor's usual stack of that many, if it has one."""
+        return next((names for names in map(str.split, self.layouts) if len(names) == count), None)
+
+    def why_left_out(self, name: str) -> str | None:
+        """Why one of its bands is used only when it is asked for, if that is so."""
+        if self.bands[name].role in NOT_SURFACE:
+            return NO_SURFACE_BAND
+        if name in self.unshared:
+            return "not shared by the harmonised sensors"
+        return None
+
     def owns_metadata(self, file_name: str) -> bool:
         """Whether a file is surely this sensor's metadata."""
         return self.metadata_prefix is not None and file_name.upper().startswith(self.metadata_prefix)
@@ -264,10 +276,12 @@ SENSORS = (
     ALPHAEARTH,
     TESSERA,
 )
+SENSOR_NAMED = {sensor.name: sensor for sensor in SENSORS}
 
 ROLE_ORDER = ("coastal", "blue", "green", "red", "rededge1", "rededge2", "rededge3", "nir", "nir2", "swir1", "swir2")
 # These roles see the air or heat, or repeat other bands, so a product leaves them out by default.
 NOT_SURFACE = {"coastal", "vapour", "cirrus", "pan", "thermal", "thermal2"}
+NO_SURFACE_BAND = "not a surface band"
 
 _MOST_SENSOR_BANDS = 23  # A stack with more is a time series or a spectrometer's.
 _NUMBERED_BAND = re.compile(r"(?<![a-z0-9])(b|band)\d", re.IGNORECASE)
@@ -283,6 +297,11 @@ _HELPER_WORDS = (
     r"ST_(ATRAN|CDIST|DRAD|EMIS|EMSD|TRAD|URAD)",
 )
 _HELPER = re.compile(rf"(?<![a-z0-9])({'|'.join(_HELPER_WORDS)})(?![a-z0-9])", re.IGNORECASE)
+_FORMAT_1_HELPER = re.compile(
+    r"(?<![a-z0-9])(b?qa\d*|quality|[cf]*mask|msk|scl|aot|wvp|udm2?|[sv][za]a|azimuth|zenith|angles?|cld|snw"
+    r"|cldprb|snwprb|datamask|latitude|longitude)(?![a-z0-9])",
+    re.IGNORECASE,
+)
 _PICTURE = re.compile(r"(?<![a-z0-9])(tci|(true|false)[\W_]?colou?r)(?![a-z0-9])|^visual\b", re.IGNORECASE)
 _DATE = re.compile(r"doy|date|time|year|julian_?day|(acquisition|acq|obs)_?(date|time)", re.IGNORECASE)
 _ROLE_WORDS = {
@@ -324,6 +343,11 @@ _ROLE_WAVELENGTHS = {
 def is_helper(name: str) -> bool:
     """Whether a band or file is named like a QA, mask or angle layer."""
     return bool(_HELPER.search(name))
+
+
+def was_band_in_format_1(name: str) -> bool:
+    """Whether a name is that of a helper layer which models of format 1 took for a band."""
+    return is_helper(name) and not _FORMAT_1_HELPER.search(name)
 
 
 def why_no_band(name: str) -> str | None:

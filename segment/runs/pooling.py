@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segment.base.bands import BandSet
+from segment.base.bands import BandSet, commonest
 from segment.base.options import Options, ReadOptions
 from segment.base.workers import Progress, Workers
 from segment.errors import InputError
@@ -87,14 +87,14 @@ def common_bands(sources: Sequence[Source], options: ReadOptions, map_tiles: Til
     step = math.ceil(len(sources) / _VOTING_TILES)
     first_problem = None
     for start in range(step):
-        votes: Counter[BandSet] = Counter()
+        votes = []
         for outcome in map_tiles(partial(read_bands, options), sources[start::step]):
             if isinstance(outcome, Failure):
                 first_problem = first_problem or outcome.message
             else:
-                votes[outcome] += 1
+                votes.append(outcome)
         if votes:
-            return max(votes, key=lambda bands: (votes[bands], bands.units is not None))
+            return commonest(votes)
     raise InputError(f"None of the {len(sources)} tiles can be used. The first: {first_problem}")
 
 

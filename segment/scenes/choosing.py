@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from segment.base.bands import BandSet, listing, name_key
 from segment.errors import InputError
-from segment.inputs.description import Description, OfferedBand
+from segment.inputs.description import Description, MaskBand, OfferedBand
+from segment.inputs.names import words_in
 from segment.raster.grid import Grid
 from segment.raster.header import check_size
 from segment.raster.reading import StoredBand
@@ -22,7 +23,7 @@ def choose_bands(
     offered = description.bands
     notes = []
     if wanted:
-        places = wanted.locate([band.band for band in offered], description.name)
+        places = wanted.locate([band.band for band in offered], description.name, description.sensor)
         chosen = [offered[at] for at in places]
     elif asked:
         chosen = []
@@ -41,6 +42,21 @@ def choose_bands(
             "Download the missing files, or choose other bands with `bands`."
         )
     return chosen, notes
+
+
+def choose_masks(description: Description, chosen: Sequence[OfferedBand]) -> tuple[MaskBand, ...]:
+    """The masks that bear on the chosen bands. Those of another date in the same stack do not."""
+    spectral = [band for band in description.bands if not band.left_out_as]
+    masks = []
+    for mask in description.masks:
+        if _has_band_of(mask.part, chosen) or not _has_band_of(mask.part, spectral):
+            masks.append(mask)
+    return tuple(masks)
+
+
+def _has_band_of(part: str, bands: Sequence[OfferedBand]) -> bool:
+    words = set(words_in(part)) - {""}
+    return any(band.part == part or words <= set(words_in(band.name)) for band in bands)
 
 
 def _left_out_notes(bands: Sequence[OfferedBand]) -> list[str]:

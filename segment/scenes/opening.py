@@ -6,15 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from segment.base.bands import BandSet
+from segment.base.bands import REVISION, BandSet
 from segment.base.options import ReadOptions
 from segment.base.workers import Map, serial_map
+from segment.inputs.conventions import interpreted
 from segment.inputs.description import Description
 from segment.inputs.source import AnySource
 from segment.raster.access import Handles, environment
 from segment.raster.reading import StoredBand
+from segment.scenes.calibrating import calibrated
 from segment.scenes.census import Validity
-from segment.scenes.choosing import choose_bands, choose_grid
+from segment.scenes.choosing import choose_bands, choose_grid, choose_masks
 from segment.scenes.masks import Masked, open_area
 from segment.scenes.scene import Scene
 from segment.scenes.stored import LARGEST_VALUE, StoredScene
@@ -36,17 +38,19 @@ def open_scene(
     `validity` is what a pass over this scene, or its batch, has decided already. The rest is guessed from a first look.
     """
     with environment(), closing(Handles()) as handles:
-        scene = _from_headers(source.describe(handles), options, wanted)
+        description = interpreted(source.describe(handles), options, wanted)
+        stored = _from_headers(description, options, wanted)
         area = None
         if options.mask is not None:
-            area = open_area(options.mask, scene.grid, scene.name, handles)
+            area = open_area(options.mask, stored.grid, stored.name, handles)
 
         validity = validity or Validity()
         if wanted:
             validity = replace(validity, empty_bands=None)
-        scene = surveyed(replace(scene, validity=validity), area, map, find_fill=options.nodata is None)
+        stored, data = surveyed(replace(stored, validity=validity), area, map, find_fill=options.nodata is None)
+        scene = calibrated(stored, data, description, wanted)
         if wanted:
-            wanted.check_units(scene.band_set.units, scene.name)
+            wanted.check_units(scene.info.band_set.units, stored.name)
         yield Masked(scene, area) if area else scene
 
 
@@ -58,7 +62,7 @@ def _from_headers(description: Description, options: ReadOptions, wanted: BandSe
     names = [band.name for band in chosen]
     grid, grid_notes = choose_grid(description.name, dict(zip(names, stored, strict=True)), options.resolution)
 
-    masks = description.masks
+    masks = choose_masks(description, chosen)
     if options.keep_clouds:
         masks = tuple(replace(mask, is_cloud=None) for mask in masks)
     band_set = BandSet(
@@ -66,6 +70,8 @@ def _from_headers(description: Description, options: ReadOptions, wanted: BandSe
         offered=description.bands[-1].position,
         sensor=description.sensor,
         units=description.units,
+        revision=REVISION,
+        told=description.told,
     )
     scene = StoredScene(
         name=description.name,

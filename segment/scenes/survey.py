@@ -37,8 +37,11 @@ class _Spot(NamedTuple):
     pixels: np.ndarray  # (bands, pixels), a few of them, with NaN where a band has no value
 
 
-def surveyed(scene: StoredScene, area: Area | None, map: Map, find_fill: bool) -> StoredScene:
-    """The scene with its units, and ready to count its fill, after a look at a few places of it or of an area."""
+def surveyed(scene: StoredScene, area: Area | None, map: Map, find_fill: bool) -> tuple[StoredScene, np.ndarray]:
+    """The scene with its units, and ready to count its fill, after a look at a few places of it or of an area.
+
+    Return the stored (bands, pixels) of data that were seen too.
+    """
     spots = _look(scene, area, map)
     pixels = np.hstack([spot.pixels for spot in spots])
     if not scene.validity.from_pass:
@@ -64,7 +67,7 @@ def surveyed(scene: StoredScene, area: Area | None, map: Map, find_fill: bool) -
     if empty:
         names = [band.name for band in band_set.bands if band.name in empty]
         notes = (*notes, f"Left out {listing(names)} (empty, or nearly).")
-    return replace(scene, band_set=band_set, notes=notes)
+    return replace(scene, band_set=band_set, notes=notes), data
 
 
 def _look(scene: StoredScene, area: Area | None, map: Map) -> list[_Spot]:

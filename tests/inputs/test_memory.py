@@ -38,7 +38,7 @@ def dataset(data):
 
 
 def test_a_dataset_gives_named_bands_and_labels_on_its_coordinates(dataset, expected):
-    dataset["SCL"] = dataset.red % 3
+    dataset["SCL"] = dataset.red % 3 + 4
     dataset["sun_by_row"] = ("y", np.arange(96))
     dataset["green"] = dataset.green.transpose("x", "y")
     result = segment.run(dataset.expand_dims(time=[np.datetime64("2020-06-01")]), k=4, confidence=True)

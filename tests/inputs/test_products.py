@@ -103,8 +103,10 @@ def test_a_listed_band_that_is_missing_is_an_error_unless_unused(tmp_path, truth
 def test_a_landsat_8_model_finds_its_bands_in_landsat_7_by_role(tmp_path, truth):
     fitted = segment.run(landsat(tmp_path / "8", truth), k=4)
     assert np.array_equal(segment.apply(fitted.model, landsat(tmp_path / "7", truth, L7)).labels, fitted.labels)
+    bare = landsat(tmp_path / "bare", truth, metadata=False)
+    assert np.array_equal(segment.apply(fitted.model, bare).labels, fitted.labels)
     with pytest.raises(segment.InputError, match=r"raw numbers.*reflectance"):
-        segment.apply(fitted.model, landsat(tmp_path / "bare", truth, metadata=False))
+        segment.apply(fitted.model, scenes.paint(truth, 6))
 
 
 @pytest.mark.parametrize("zipped", [False, True])
@@ -143,7 +145,7 @@ def test_the_grid_is_the_finest_of_the_chosen_bands_unless_given():
 def test_band_files_stack_in_natural_order(tmp_path, values, names):
     paths = [write(tmp_path / "bands" / name, band) for name, band in zip(names, values, strict=True)]
     write(tmp_path / "bands" / "preview.tif", values[:3])
-    write(tmp_path / "bands" / "x.cloud_mask.tif", values[0])
+    write(tmp_path / "bands" / "x.Fmask.tif", values[0])
     (tmp_path / "bands" / "notes.txt").write_text("hello")
     stacked = segment.run(values, k=4)
     for given in (tmp_path / "bands", paths[::-1]):
@@ -209,10 +211,11 @@ def test_stack_joins_the_bands_of_two_products(tmp_path, truth):
     assert segment.run(tmp_path, stack=True, k=4).model.band_names == expected
 
 
-def test_plain_numbers_imply_no_sensor(tmp_path, truth):
-    for number in range(1, 12):
+@pytest.mark.parametrize(("count", "used"), [(7, range(1, 8)), (11, range(2, 8))])
+def test_plain_numbers_imply_a_sensor_only_if_no_other_has_them(tmp_path, truth, count, used):
+    for number in range(1, count + 1):
         write(tmp_path / "plain" / f"B{number}.tif", scenes.paint(truth, seed=number)[number % 4])
-    assert segment.run(tmp_path / "plain", k=4).model.band_names == [f"B{number}" for number in range(1, 12)]
+    assert segment.run(tmp_path / "plain", k=4).model.band_names == [f"B{number}" for number in used]
 
 
 def test_two_dates_of_one_place_are_two_scenes(tmp_path, values):

@@ -78,7 +78,7 @@ def test_in_bytes_a_pixel_is_fill_only_when_every_band_is(tmp_path, values, coll
 
 
 def test_constant_empty_and_qa_bands_are_dropped_and_named(tmp_path, values, truth):
-    extra = np.stack([np.full_like(values[0], 9), np.zeros_like(values[0]), values[0] % 7 + 1])
+    extra = np.stack([np.full_like(values[0], 9), np.zeros_like(values[0]), values[0] % 2 * 128 + 21824])
     names = ("a", "b", "c", "d", "flat", "void", "QA_PIXEL")
     result = segment.run(write(tmp_path / "a.tif", np.concatenate([values, extra]), names, nodata=0), k=4)
     assert result.model.band_names == ["a", "b", "c", "d"]
