@@ -67,10 +67,8 @@ def _source(files: list[str], quality_files: Sequence[str] = ()) -> Source:
 
 
 def _stacked(products: list[Source], loose: list[str], quality_files: list[str]) -> Source:
-    """One scene of everything."""
+    """One scene of everything. Each product keeps its metadata and its QA layer."""
     of_products = [path for product in products for path in product.paths]
-    if len(products) > 1:
-        of_products = [path for path in of_products if not names.is_metadata(path)]
     layers = [path for path in of_products if not names.is_metadata(path) and not names.is_helper_file(path)]
     name = _stack_name([*layers, *loose])
     return Source.of_files(name, [*of_products, *loose, *quality_files_of_stack(loose, quality_files)])
