@@ -270,6 +270,13 @@ def test_stacked_products_keep_their_scaling_and_both_dates_clouds(tmp_path, tru
     assert result.classes[0].mean == pytest.approx([*WATER, *WATER], abs=5e-4)
 
 
+def test_stacked_sentinel_2_products_keep_their_own_offsets(tmp_path, truth):
+    products = [sentinel2(tmp_path / "new", truth, -1000), sentinel2(tmp_path / "old", truth, 0)]
+    result = segment.run(products, stack=True, k=4)
+    assert_mapped_below(result, truth, 6)
+    assert result.classes[0].mean == pytest.approx([*WATER, *WATER], abs=5e-4)
+
+
 def test_a_product_with_another_layer_stays_a_product(tmp_path, truth, six):
     product = landsat(tmp_path / "product", truth)
     layer = write(tmp_path / "ndvi.tif", (six[3] / six[2]).astype("float32"))
