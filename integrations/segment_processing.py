@@ -59,6 +59,7 @@ class Segment(QgsProcessingAlgorithm):
         scene = self.parameterAsRasterLayer(parameters, "SCENE", context)
         if scene is None:
             raise QgsProcessingException(self.invalidRasterError(parameters, "SCENE"))
+        # Asked only once, because QGIS makes up a new temporary folder each time.
         folder = self.parameterAsString(parameters, "FOLDER", context)
         command = [*self._command_with_options(parameters, context), "-o", folder, "--", scene.source()]
 
@@ -119,6 +120,7 @@ def start(command):
             stderr=subprocess.PIPE,
             env=environment,
             encoding="utf-8",
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # Windows would show a console.
         )
     except OSError as error:
         raise QgsProcessingException(f"{command[0]} does not run ({error.strerror}). Give its full path.") from None

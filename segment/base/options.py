@@ -6,10 +6,10 @@ imports anything heavy, because `--help` loads them.
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from segment.base.cores import usable_cores
 from segment.base.methods import ALGORITHMS, AlgorithmName, IndexName, StepName
 
 if TYPE_CHECKING:
@@ -86,12 +86,8 @@ class RunOptions:
 
     @property
     def cores(self) -> int:
-        """The threads to use: those asked for, or one for each core that this process may run on."""
-        if self.threads:
-            return self.threads
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        """The threads to use: those asked for, or one for each core that this process may use."""
+        return self.threads or usable_cores()
 
 
 @dataclass(frozen=True)

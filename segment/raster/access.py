@@ -16,9 +16,13 @@ from rasterio.io import DatasetReader, DatasetWriter, MemoryFile
 from rasterio.vrt import WarpedVRT
 
 from segment.base.quiet import ignoring
-from segment.base.urls import is_remote, redact
+from segment.base.urls import is_remote, redact, redact_text
 from segment.errors import InputError
+from segment.raster import jpeg2000, remote, vsi
+from segment.raster.buckets import setting, signing, unsigned_settings
+from segment.raster.failures import is_truncated_envi, why_unopened, why_unread
 from segment.raster.grid import Grid
+from segment.raster.holders import files_on_servers, holder
 
 Dataset: TypeAlias = DatasetReader | DatasetWriter | WarpedVRT
 
@@ -26,8 +30,18 @@ GDAL_VERSION = rasterio.__gdal_version__
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 
 _CACHE_BYTES = 8 * 2**20  # Windows follow the file's blocks, so little is read twice.
-_ABSENT_DRIVERS = {".hdf": "HDF4", ".h4": "HDF4", ".ecw": "ECW", ".sid": "MrSID"}
-_RASTERIO_LOGGERS = ("rasterio._env", "rasterio._err", "rasterio._base", "rasterio._io")
+_RASTERIO_LOGGERS = ("rasterio._env", "rasterio._err", "rasterio._base", "rasterio._io", "rasterio._warp")
+# The user's own settings take the place of these.
+_DEFAULT_SETTINGS = {
+    "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # A folder may hold 100,000 tiles.
+    "GDAL_HTTP_MAX_RETRY": "2",
+    "GDAL_HTTP_RETRY_DELAY": "1",
+    "GDAL_HTTP_TIMEOUT": "120",
+    "GDAL_NUM_THREADS": "1",  # Ours fill the cores, and GDAL's would not have these settings.
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # Otherwise a truncated JPEG reads as grey.
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # That path does not notice a truncated file.
+    "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO",  # Nothing is written beside the input.
+}
 
 _this_thread = threading.local()
 # One lock serves all the datasets that users lend us, because two of them may be views of a third.
@@ -35,12 +49,17 @@ _lent_lock = threading.RLock()
 
 
 class _LibraryFilters:
-    """The warning and log filters, which are in place for as long as any thread needs them."""
+    """The warning and log filters, which are in place for as long as any thread needs them.
+
+    GDAL's settings are chosen along with them, when none of ours are in force to be taken for the user's.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
         self._ignored = ExitStack()
+        self.settings: dict[str, str | int] = {}
+        self.user_chose_threads = False
 
     def __enter__(self) -> None:
         with self._lock:
@@ -55,6 +74,12 @@ class _LibraryFilters:
                 self._remove()
 
     def _install(self) -> None:
+        chosen = {name: setting(name) or value for name, value in _DEFAULT_SETTINGS.items()} | unsigned_settings()
+        # rasterio would leave a copy of an environment variable in GDAL, which would hide any later change to it.
+        self.settings = {name: value for name, value in chosen.items() if os.environ.get(name) != value}
+        if not _user_chose_cache():
+            self.settings["GDAL_CACHEMAX"] = _CACHE_BYTES
+        self.user_chose_threads = bool(setting("GDAL_NUM_THREADS"))
         self._ignored.enter_context(ignoring(NotGeoreferencedWarning))
         for name in _RASTERIO_LOGGERS:
             logging.getLogger(name).addFilter(_redact_record)
@@ -68,6 +93,11 @@ class _LibraryFilters:
 _library_filters = _LibraryFilters()
 
 
+def _user_chose_cache() -> bool:
+    """GDAL itself gives the size of its cache whether or not anyone set it."""
+    return "GDAL_CACHEMAX" in os.environ or (rasterio.env.hasenv() and "GDAL_CACHEMAX" in rasterio.env.getenv())
+
+
 def quiet_libraries() -> AbstractContextManager[None]:
     """Hide rasterio's warning about missing georeferencing, and cut tokens from its log, during a block.
 
@@ -77,83 +107,89 @@ def quiet_libraries() -> AbstractContextManager[None]:
     return _library_filters
 
 
+@contextmanager
+def reading_run(threads: int) -> Iterator[None]:
+    """Quieten the libraries during a run, which starts afresh with servers and decodes on at most `threads`."""
+    remote.forget_sidecars()
+    with quiet_libraries(), jpeg2000.limited_to(threads):
+        yield
+
+
 def _redact_record(record: logging.LogRecord) -> bool:
-    record.msg = redact(record.getMessage())
+    record.msg = redact_text(record.getMessage(), *getattr(_this_thread, "paths", ()))
     record.args = ()
     return True
 
 
 @contextmanager
-def environment(remote: bool = False) -> Iterator[None]:
+def _hiding_tokens(*paths: str) -> Iterator[None]:
+    """Say which paths this thread's log may be about during a block."""
+    outer = getattr(_this_thread, "paths", ())
+    _this_thread.paths = paths
+    try:
+        yield
+    finally:
+        _this_thread.paths = outer
+
+
+@contextmanager
+def environment() -> Iterator[None]:
     """Configure GDAL and quieten it during a block. Each thread enters this for itself."""
-    outer = getattr(_this_thread, "remote", None)
-    if outer == remote:  # Entering costs enough not to do it twice.
+    if getattr(_this_thread, "configured", False):  # Entering costs enough not to do it twice.
         yield
         return
-    _this_thread.remote = remote
+    _this_thread.configured = True
     try:
-        with quiet_libraries(), _configuration(remote):
+        with quiet_libraries(), rasterio.Env(**_library_filters.settings):
             yield
     finally:
-        _this_thread.remote = outer
+        _this_thread.configured = False
 
 
-def _configuration(remote: bool) -> rasterio.Env:
-    return rasterio.Env(
-        GDAL_CACHEMAX=_CACHE_BYTES,
-        GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR" if remote else "TRUE",  # A folder may hold 100,000 tiles.
-        GDAL_HTTP_MAX_RETRY=os.environ.get("GDAL_HTTP_MAX_RETRY", "2"),
-        GDAL_HTTP_RETRY_DELAY=os.environ.get("GDAL_HTTP_RETRY_DELAY", "1"),
-        GDAL_HTTP_TIMEOUT=os.environ.get("GDAL_HTTP_TIMEOUT", "120"),
-        GDAL_ERROR_ON_LIBJPEG_WARNING="TRUE",  # Otherwise a truncated JPEG reads as grey.
-        GDAL_PNG_WHOLE_IMAGE_OPTIM="NO",  # That path does not notice a truncated file.
-        CPL_VSIL_GZIP_WRITE_PROPERTIES="NO",  # Nothing is written beside the input.
-    )
-
-
-def root_cause(error: BaseException) -> str:
-    """The message of the error that began a chain, on one line and without tokens."""
+def root_cause(error: BaseException, *paths: str) -> str:
+    """The message of the error that began a chain, on one line and without tokens, such as those of `paths`."""
     while error.__cause__:
         error = error.__cause__
-    words = redact(str(error)).split()
+    words = redact_text(str(error), *paths).split()
     return " ".join(words).rstrip(".")
 
 
-def open_dataset(path: str) -> Dataset:
-    """Open a raster, or raise an `InputError` that says why it cannot be opened."""
+def open_dataset(path: str, fresh: bool = True) -> Dataset:
+    """Open a raster, or raise an `InputError` that says why it cannot be opened.
+
+    Unless it is `fresh`, what GDAL has cached of a remote file is taken to be still true.
+    """
+    with environment(), _hiding_tokens(path):
+        try:
+            dataset = _open_as_named(path, fresh)
+        except GDAL_ERRORS as error:
+            raise InputError(f"{redact(path)} {why_unopened(path, root_cause(error, path))}") from None
+        except UnicodeEncodeError:
+            raise InputError(f"{redact(path)!r} is not a UTF-8 name, which GDAL needs. Rename it.") from None
+        if fresh and dataset.driver == "VRT":  # Its sources may be on servers.
+            vsi.forget_all()
+        if not is_truncated_envi(path, dataset):
+            return dataset
+    dataset.close()
+    raise InputError(f"{redact(path)} is shorter than its header says, so it is truncated. Copy or download it again.")
+
+
+def _open_as_named(name: str, fresh: bool) -> Dataset:
+    """Open a URL by GDAL's spelling, since for s3:// or amazonaws.com rasterio has boto3 search for credentials."""
+    if not is_remote(name):
+        return rasterio.open(name)
     try:
-        dataset = rasterio.open(path)
-    except GDAL_ERRORS as error:
-        raise InputError(f"{redact(path)} {_why_unopened(path, error)}") from None
-    except UnicodeEncodeError:
-        raise InputError(f"{path!r} is not a UTF-8 name, which GDAL needs. Rename it.") from None
-    if _is_truncated_envi(path, dataset):
-        dataset.close()
-        raise InputError(f"{path} is shorter than its header says, so it is truncated. Copy or download it again.")
-    return dataset
-
-
-def _is_truncated_envi(path: str, dataset: Dataset) -> bool:
-    """Whether an ENVI file lacks its end, which GDAL would read as zeros."""
-    if dataset.driver != "ENVI" or not os.path.isfile(path):
-        return False
-    if dataset.tags(ns="ENVI").get("file_compression", "0") != "0":
-        return False
-    values = dataset.width * dataset.height * dataset.count
-    return os.path.getsize(path) < values * np.dtype(dataset.dtypes[0]).itemsize
-
-
-def _why_unopened(path: str, error: BaseException) -> str:
-    if is_remote(path):
-        return f"cannot be opened ({root_cause(error)}). Check the address and its credentials."
-    if not path.startswith("/vsi") and not os.path.exists(path):
-        return "does not exist. Check the path."
-    suffix = os.path.splitext(path)[1].lower()
-    if driver := _ABSENT_DRIVERS.get(suffix):
-        return f"needs the {driver} driver, which rasterio's wheels lack. Convert it to GeoTIFF with gdal_translate."
-    if "not recognized as" in str(error):
-        return "is not a raster in a format that GDAL reads. Give a GeoTIFF, JP2, ENVI, NetCDF or similar file."
-    return f"cannot be opened ({root_cause(error)}). It may be damaged: copy or download it again."
+        path = vsi.gdal_path(name)
+        file = holder(path)
+    except ValueError:
+        raise InputError(f"{redact(name)} is not a well-formed URL. Check the address.") from None
+    with signing(path):
+        if vsi.is_on_server(path):
+            with remote.path_to_open(path, fresh) as openable:
+                return rasterio.open(openable)
+        if fresh and file and vsi.is_on_server(file):
+            remote.look_up(file)
+        return rasterio.open(path)
 
 
 class Handles:
@@ -162,6 +198,8 @@ class Handles:
     def __init__(self) -> None:
         self._idle: dict[Hashable, list[Dataset]] = defaultdict(list)
         self._adopted: dict[str, Dataset] = {}
+        self._opened: set[str] = set()
+        self._is_whole: dict[str, bool] = {}
         self._owned = ExitStack()
         self._lock = threading.Condition()
         self._loans = 0
@@ -190,16 +228,27 @@ class Handles:
     ) -> Iterator[Dataset]:
         """Lend the dataset at `path`, or the view of it that `make_view` makes and `view` identifies."""
         turn = _lent_lock if path in self._adopted else nullcontext()
-        with self._loan(), turn, environment(is_remote(path)), _read_errors(path):
+        with self._loan(), turn, environment(), _hiding_tokens(path), _read_errors(path), ExitStack() as stack:
+            threads = self._decoding_threads(path, stack)
             with self._lock:
-                idle = self._idle[path, view]
+                idle = self._idle[path, view, threads]  # A dataset keeps the threads that it first decoded on.
                 dataset = idle.pop() if idle else None
             if dataset is None:
                 dataset = self._open(path, make_view)
-            try:
-                yield dataset
-            finally:
-                idle.append(dataset)
+            stack.callback(idle.append, dataset)
+            if threads:
+                stack.enter_context(vsi.thread_option("GDAL_NUM_THREADS", str(threads)))
+            yield dataset
+
+    def _decoding_threads(self, path: str, stack: ExitStack) -> int | None:
+        """The threads that GDAL may decode a file on until `stack` closes. None leaves that to the settings."""
+        if not jpeg2000.has_its_suffix(path):
+            return None
+        if path not in self._is_whole:
+            self._is_whole[path] = jpeg2000.is_whole(path)
+        if self._is_whole[path] and _library_filters.user_chose_threads:
+            return None
+        return stack.enter_context(jpeg2000.decoding(self._is_whole[path]))
 
     @contextmanager
     def _loan(self) -> Iterator[None]:
@@ -218,7 +267,8 @@ class Handles:
     def _open(self, path: str, make_view: Callable[[Dataset], Dataset] | None) -> Dataset:
         dataset = self._adopted.get(path)
         if dataset is None:
-            dataset = open_dataset(path)
+            dataset = open_dataset(path, fresh=path not in self._opened)
+            self._opened.add(path)
             self._owned.callback(dataset.close)
         if make_view:
             dataset = make_view(dataset)
@@ -243,7 +293,6 @@ def _read_errors(path: str) -> Iterator[None]:
     try:
         yield
     except GDAL_ERRORS as error:
-        raise InputError(
-            f"{redact(path)} cannot be read ({root_cause(error)}). "
-            "It may be truncated or damaged: copy or download it again."
-        ) from None
+        files = files_on_servers(path)
+        cause = root_cause(error, path, *files)
+        raise InputError(f"{redact(path)} {why_unread(path, files, cause, str(error.__cause__))}") from None

@@ -8,7 +8,7 @@ import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
 
 from segment.base.limits import MAX_BANDS, MAX_PIXELS, MAX_SIDE
-from segment.base.urls import is_remote, redact
+from segment.base.urls import redact
 from segment.errors import InputError
 from segment.raster.access import Dataset, Handles, environment, open_dataset
 from segment.raster.grid import Grid
@@ -74,7 +74,7 @@ class Outline:
 def read_outline(path: str) -> Outline | None:
     """Read the outline of a dataset and close it again. None if it cannot be opened."""
     try:
-        with environment(is_remote(path)), open_dataset(path) as dataset:
+        with environment(), open_dataset(path) as dataset:
             vrt_files = dataset.files if dataset.driver == "VRT" else ()
             return Outline(
                 band_count=dataset.count,

@@ -3,9 +3,11 @@
 Small stand-ins take the place of `qgis.core`, so this checks the script's own logic, and not its use of QGIS.
 """
 
+import os
 import runpy
 import shlex
 import sys
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -42,6 +44,8 @@ class Algorithm:
 
     def parameterAsString(self, parameters, name, context):
         assert name in self.declared
+        if parameters[name] == "TEMPORARY_OUTPUT":
+            return tempfile.mkdtemp(dir=os.curdir)
         return parameters[name]
 
     parameterAsEnum = parameterAsString
@@ -130,6 +134,12 @@ def test_it_passes_each_field_on_and_loads_the_labels(script, process, tmp_path,
     assert scenes.read(labels).max() == 3
     assert segment.Model.load(folder / "scene_model.json").evidence.index == "xb"
     assert not (folder / "scene_report.html").exists()
+
+
+def test_the_temporary_folder_that_it_returns_is_the_one_written(process, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    outputs, _ = process(K="3", OPTIONS="--labels-only", FOLDER="TEMPORARY_OUTPUT")
+    assert Path(outputs["FOLDER"], "scene_labels.tif").samefile(outputs["LABELS"])
 
 
 def test_a_refusal_is_raised_with_its_message(process):
