@@ -14,6 +14,7 @@ from segment.base.urls import is_remote, redact
 from segment.errors import InputError, require_extra
 from segment.raster.access import root_cause
 from segment.raster.header import read_outline
+from segment.raster.vector_access import vector_environment
 
 _VECTOR_SUFFIX = re.compile(r"\.(gpkg|shp|geojsonl?|json|fgb|kml|kmz|gml|zip|gdb|csv|tab)/?$", re.IGNORECASE)
 _ZIPPED_DATASET = re.compile(r".*\.(gpkg|shp|geojsonl?|fgb|kml|gml|tab)$|.*\.gdb(?=/)", re.IGNORECASE)
@@ -53,13 +54,14 @@ def read_features(path: str, prefer_polygons: bool = False) -> Features:
     from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
-        layers = _layers(path)
-        if prefer_polygons:
-            layers = [layer for layer in layers if not re.search("Point|Line", layer.geometry_type)] or layers
-        _check_layers(layers, name)
-        return _joined([_read_layer(layer) for layer in layers])
+        with vector_environment(path):
+            layers = _layers(path)
+            if prefer_polygons:
+                layers = [layer for layer in layers if not re.search("Point|Line", layer.geometry_type)] or layers
+            _check_layers(layers, name)
+            return _joined([_read_layer(layer) for layer in layers])
     except (DataSourceError, DataLayerError, UnicodeDecodeError, zipfile.BadZipFile) as error:
-        raise InputError(f"{name} cannot be read as shapes ({root_cause(error)}). Save it again.") from None
+        raise InputError(f"{name} cannot be read as shapes ({root_cause(error, path)}). Save it again.") from None
 
 
 def _has_suffix(path: str, *suffixes: str) -> bool:
@@ -72,7 +74,8 @@ def _has_vector_layer(path: str) -> bool:
     from pyogrio.errors import DataSourceError
 
     try:
-        return bool(_layers(path))
+        with vector_environment(path):
+            return bool(_layers(path))
     except DataSourceError:
         return False
 

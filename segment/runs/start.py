@@ -11,7 +11,7 @@ from segment.base.workers import Progress, Workers, thread_map
 from segment.errors import InputError, UsageError
 from segment.inputs.finding import find_sources
 from segment.inputs.source import AnySource, Source
-from segment.raster.access import quiet_libraries
+from segment.raster.access import reading_run
 from segment.runs.request import Request
 from segment.runs.result import BatchResult, DoneResult, Result
 from segment.runs.scene import run_scene
@@ -63,7 +63,7 @@ def _workers(request: Request, progress: Progress | None) -> Iterator[Workers]:
     progress = _checked_callback("progress", progress)
     threads = request.options.run.cores
     keep_freed_blocks()
-    with quiet_libraries(), thread_map(threads) as map:
+    with reading_run(threads), thread_map(threads) as map:
         yield Workers(map, threads, progress)
 
 
