@@ -1,6 +1,8 @@
 """Count a reference, whether a raster, polygons or points, against the classes of a map."""
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
@@ -24,6 +26,7 @@ from segment.raster.vector_files import is_vector
 
 Observations: TypeAlias = Counter[tuple[str, int]]  # by the name of the reference class, and the map's value
 
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # The first group that a file has a field of decides, since a `name` beside a `class` is that of the site.
 _USUAL_CLASS_FIELDS = (("class", "class_name", "classname", "class_id", "landcover"), ("label", "name", "type"))
 
@@ -84,6 +87,8 @@ def _count_shapes(drawn: ReadableMap, path: str, field: str | None, map: Map) ->
     field = _class_field(list(shapes.fields), field, path)
     names = [_class_name(cell) for cell in shapes.fields[field].tolist()]
     classes = [name for name in dict.fromkeys(names) if name]
+    if not classes:
+        raise InputError(f"The field {field} of {redact(path)} is empty. Fill it in, or choose another with `field`.")
     check_class_count(len(classes))
 
     numbers = {name: number for number, name in enumerate(classes)}
@@ -166,4 +171,5 @@ def _class_name(cell: object) -> str:
         if math.isnan(cell):
             return ""
         return f"{cell:.15g}"  # 3.0 is class 3.
-    return str(cell).strip()
+    words = _CONTROL_CHARACTERS.sub(" ", str(cell)).split()
+    return unicodedata.normalize("NFC", " ".join(words))

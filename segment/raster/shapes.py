@@ -67,7 +67,7 @@ class Shapes:
     def read(cls, path: str, grid: Grid, prefer_polygons: bool = False) -> Shapes:
         """Read a vector file in any CRS."""
         name = redact(path)
-        features = read_features(path, prefer_polygons)
+        features = read_features(path, grid, prefer_polygons)
         shapes = cls(features, grid, prefer_polygons)
         if not shapes.dimensions:
             raise InputError(f"{name} has no geometries. Give a file with polygons or points.")

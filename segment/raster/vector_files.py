@@ -13,10 +13,11 @@ from segment.base.bands import listing
 from segment.base.urls import is_remote, redact
 from segment.errors import InputError, require_extra
 from segment.raster.access import root_cause
+from segment.raster.grid import Grid
 from segment.raster.header import read_outline
 from segment.raster.vector_access import vector_environment
 
-_VECTOR_SUFFIX = re.compile(r"\.(gpkg|shp|geojsonl?|json|fgb|kml|kmz|gml|zip|gdb|csv|tab)/?$", re.IGNORECASE)
+_VECTOR_SUFFIX = re.compile(r"\.(gpkg|shp|geojsonl?|json|fgb|kml|kmz|gml|zip|gdb|csv|tsv|txt|tab)/?$", re.IGNORECASE)
 _ZIPPED_DATASET = re.compile(r".*\.(gpkg|shp|geojsonl?|fgb|kml|gml|tab)$|.*\.gdb(?=/)", re.IGNORECASE)
 _HIDDEN = re.compile(r"(^|/)(\._|__MACOSX/)")
 
@@ -36,21 +37,28 @@ class _Layer(NamedTuple):
 
 
 def is_vector(path: str) -> bool:
-    """Whether a file is one of shapes. Its name tells, except that a GeoPackage may hold a raster instead."""
+    """Whether a file is one of shapes. Its name tells, except that a GeoPackage or text may be a raster."""
+    if _has_suffix(path, ".txt") and read_outline(path):
+        return False
     if _has_suffix(path, ".gpkg") and read_outline(path):
         return _has_vector_layer(path)
     return bool(_VECTOR_SUFFIX.search(redact(path)))
 
 
-def read_features(path: str, prefer_polygons: bool = False) -> Features:
-    """Read the one layer of a vector file, or all folders of a KML file.
+def read_features(path: str, grid: Grid, prefer_polygons: bool = False) -> Features:
+    """Read the one layer of a vector file, all folders of a KML file, or a text table of places near `grid`.
 
-    With `prefer_polygons`, layers of points or lines beside it do not count.
+    With `prefer_polygons`, layers of points or lines beside one of polygons do not count.
     """
     name = redact(path)
     require_extra("vector", f"Reading {name}", "pyogrio", "shapely")
     if not is_remote(path) and not os.path.exists(path):
         raise InputError(f"{name} does not exist. Check the path.")
+    if _has_suffix(path, ".csv", ".tsv", ".txt") and not is_remote(path):
+        require_extra("vector", f"Reading {name}", "charset_normalizer")
+        from segment.raster.point_tables import read_point_table
+
+        return read_point_table(path, grid)
     from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
