@@ -302,7 +302,7 @@ def assess(
     labels : Result or path
         The result of a run, a STEM_labels.tif file, or a batch's mosaic.
     reference : path
-        A raster, polygons or points, in any CRS.
+        A raster, polygons or points, in any CRS, or a CSV of points.
     field : str
         The column that holds the class of each polygon or point. By default it is worked out.
     match : {"name", "overlap"}

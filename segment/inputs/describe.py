@@ -12,7 +12,7 @@ import numpy as np
 from segment.base.bands import name_key
 from segment.base.urls import redact
 from segment.errors import InputError
-from segment.inputs import sensors
+from segment.inputs import band_words
 from segment.inputs.assets import Asset
 from segment.inputs.description import Description, MaskBand, OfferedBand, describe_bands, named_band
 from segment.inputs.names import base_name
@@ -123,7 +123,7 @@ def _with_facts(band: OfferedBand, asset: Asset, sensor: Sensor | None, alone: b
     band = replace(band, file_name=base_name(asset.href), place=asset.place, part=asset.part, filed=band.stored)
     if asset.name is not None:
         name = asset.name if alone else f"{asset.name} {band.name or _index(band)}"
-        band = replace(band, name=name, role=band.role or sensors.role_in(name))
+        band = replace(band, name=name, role=band.role or band_words.role_in(name))
         if sensor and sensor.band_name(asset.name):
             band = _with_fill(band, sensor.fill)
     band = _with_fill(band, asset.fill)
@@ -177,7 +177,7 @@ def _file_contents(path: str, handles: Handles) -> _Contents:
 def _offered(header: BandHeader) -> OfferedBand:
     band = named_band(header.stored, header.description)
     role = band.role
-    if not role and header.colour in sensors.ROLE_ORDER:
+    if not role and header.colour in band_words.ROLE_ORDER:
         role = header.colour
     return replace(
         band,

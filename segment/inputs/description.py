@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from segment.base.bands import Band, Told
-from segment.inputs import sensors
+from segment.inputs import band_words, sensors
 from segment.inputs.sensors import Sensor
 from segment.raster.header import check_size
 from segment.raster.reading import StoredBand
@@ -67,7 +67,7 @@ class Description:
 
 def named_band(stored: StoredBand, name: str) -> OfferedBand:
     """A band with what its name implies: a role, or that it is a QA or angle layer."""
-    return OfferedBand(stored, name, role=sensors.role_in(name), left_out_as=sensors.why_no_band(name))
+    return OfferedBand(stored, name, role=band_words.role_in(name), left_out_as=band_words.why_no_band(name))
 
 
 def describe_bands(
@@ -95,7 +95,7 @@ def describe_bands(
 def _with_roles(bands: Sequence[OfferedBand], sensor: Sensor | None) -> list[OfferedBand]:
     """Settle each role: as given, by the sensor, by the wavelength, or else by the name. A guess repeats no role."""
     wavelengths = [None if band.left_out_as else band.wavelength for band in bands]
-    by_wavelength = sensors.roles_by_wavelength(wavelengths)
+    by_wavelength = band_words.roles_by_wavelength(wavelengths)
     taken = {band.role for band in bands if band.role_given}
     has_wide_nir = any(band.role == "nir" for band in bands) or "nir" in by_wavelength.values()
     settled = []

@@ -12,8 +12,8 @@ import numpy as np
 
 from segment.base.bands import listing
 from segment.inputs import names
+from segment.inputs.band_words import is_helper
 from segment.inputs.formats import snap_folder
-from segment.inputs.sensors import is_helper
 from segment.raster.grid import Grid
 from segment.raster.header import Outline, read_outline
 

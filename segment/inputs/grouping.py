@@ -11,6 +11,7 @@ from segment.base.bands import listing, name_key
 from segment.base.urls import redact
 from segment.errors import InputError
 from segment.inputs import names
+from segment.inputs.band_words import was_band_in_format_1
 from segment.inputs.extras import extras_among, meet, name_left_out, some_outlines
 from segment.inputs.formats import snap_folder
 from segment.inputs.names import band_word, stem
@@ -50,10 +51,21 @@ def group_files(paths: list[str], stack: bool | None, named: Collection[str]) ->
         scenes = _bands_or_tiles(loose)
         sources = products + list(map(_source, scenes, quality_file_of_each(scenes, quality_files)))
 
+    if len(sources) == 1 and len(sources[0].paths) > 1:
+        sources = [_with_former_bands(sources[0], extras)]
+
     if extras:
         used = [path for source in sources for path in source.paths]
         name_left_out(_without(extras, used), "previews, or mask, QA or angle layers")
     return sources
+
+
+def _with_former_bands(source: Source, extras: list[str]) -> Source:
+    """Add to a set of band files those helper layers that a model of format 1 may have been fitted on."""
+    former = [path for path in extras if was_band_in_format_1(names.stem(path)) and path not in source.paths]
+    if not former:
+        return source
+    return Source.of_files(source.name, [*source.paths, *former], source.product)
 
 
 def _without(paths: list[str], others: list[str]) -> list[str]:

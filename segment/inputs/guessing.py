@@ -12,19 +12,12 @@ from segment.base.urls import redact
 from segment.errors import InputError
 from segment.inputs.archives import members
 from segment.inputs.assets import NO_BAND_OF_PRODUCT, Asset
+from segment.inputs.band_words import ROLE_ORDER, is_helper, was_band_in_format_1, why_no_band
 from segment.inputs.cloud_files import cloud_files_beside
 from segment.inputs.metadata import Metadata, read_metadata
 from segment.inputs.names import band_word, base_name, is_archive, is_metadata, natural_key, repeats_bands, stem
 from segment.inputs.quality import QUALITY_LAYERS, quality_named
-from segment.inputs.sensors import (
-    ROLE_ORDER,
-    SENSORS,
-    Sensor,
-    is_helper,
-    sensor_by_id,
-    was_band_in_format_1,
-    why_no_band,
-)
+from segment.inputs.sensors import SENSORS, Sensor, sensor_by_id
 
 _NAME_ENDING = 24  # the characters at the end of a name that say which layer of a product it is
 _PRODUCT_ID = re.compile("|".join(sensor.product_id for sensor in SENSORS), re.IGNORECASE)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from segment.base.urls import is_remote, redact
+from segment.inputs.band_words import is_helper, role_in
 from segment.inputs.quality import quality_named
-from segment.inputs.sensors import is_helper, role_in
 
 BAND_NUMBER = re.compile(r"(?<![a-z0-9])(?:band|b)[\W_]?(\d{1,3}a?(?:_vcid_\d)?)(?![a-z0-9])", re.I)
 

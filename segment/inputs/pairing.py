@@ -9,8 +9,8 @@ from itertools import pairwise
 from segment.base.urls import is_remote, redact
 from segment.errors import InputError
 from segment.inputs import names
+from segment.inputs.band_words import is_helper, role_in
 from segment.inputs.extras import meet
-from segment.inputs.sensors import is_helper, role_in
 from segment.raster.header import read_outline
 
 _RESOLUTION = re.compile(r"(?<![a-z0-9])r?\d\dm(?![a-z0-9])")

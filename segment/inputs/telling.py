@@ -6,7 +6,7 @@ from dataclasses import replace
 from segment.base.bands import BandSet, Told, is_numbered, listing
 from segment.base.options import ReadOptions
 from segment.errors import InputError
-from segment.inputs import sensors
+from segment.inputs import band_words, sensors
 from segment.inputs.description import Description, OfferedBand, describe_bands
 from segment.inputs.sensors import Sensor
 
@@ -45,7 +45,7 @@ def _is_alike(description: Description, now: Told, then: Told) -> bool:
 
 def _says_what_it_is(band: OfferedBand) -> bool:
     """Whether a band's name tells its light. A colour tag does not, since writers add those to any three bands."""
-    return bool(band.own_name and sensors.role_in(band.own_name)) or is_numbered(band.band)
+    return bool(band.own_name and band_words.role_in(band.own_name)) or is_numbered(band.band)
 
 
 def _usual_names(description: Description, sensor: Sensor) -> tuple[str, ...]:
@@ -93,7 +93,7 @@ def _renamed(description: Description, names: Sequence[str]) -> list[OfferedBand
         own_names = listing([band.name for band in description.bands])
         raise InputError(
             f"`band_names` has {len(names)} names, but {description.name} has {len(description.bands)} bands "
-            f"({own_names}). Give one for each: a role ({', '.join(sensors.ROLE_ORDER)}), or a name such as B04."
+            f"({own_names}). Give one for each: a role ({', '.join(band_words.ROLE_ORDER)}), or a name such as B04."
         )
     renamed = [_with_name(band, name) for band, name in zip(chosen, names, strict=True)]
     return renamed + [band for band in description.bands if band not in chosen]
@@ -103,11 +103,11 @@ def _with_name(band: OfferedBand, name: str) -> OfferedBand:
     return replace(
         band,
         name=name,
-        role=sensors.role_in(name),
+        role=band_words.role_in(name),
         role_given=False,
         wavelength=None,
         alpha=name.lower() == "alpha",
-        left_out_as=sensors.why_no_band(name),
+        left_out_as=band_words.why_no_band(name),
     )
 
 

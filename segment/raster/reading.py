@@ -127,14 +127,13 @@ class DatasetStore:
             own_transform = self.grid.affine @ Affine.permutation()
         return WarpedVRT(
             dataset,
-            src_transform=own_transform,
             src_crs=crs,
             crs=warp.grid.crs or crs,
             transform=warp.grid.affine,
             height=warp.grid.height,
             width=warp.grid.width,
             tolerance=_WARP_TOLERANCE,
-            **warp.options,
+            **{"src_transform": own_transform, **warp.options},
         )
 
 

@@ -59,7 +59,7 @@ def _is_gridded(path: str) -> bool:
         if _NO_RASTER.search(str(error)):
             return False
         raise InputError(
-            f"{redact(path)} cannot be read by GDAL {GDAL_VERSION} ({root_cause(error)}). "
+            f"{redact(path)} cannot be read by GDAL {GDAL_VERSION} ({root_cause(error, path)}). "
             "Save the store with zarr_format=2, or open it with xarray and give the Dataset."
         ) from None
 

@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from segment.base.bands import Band
+from segment.inputs.band_words import why_no_band
 from segment.inputs.description import Description
-from segment.inputs.sensors import SENTINEL1, why_no_band
+from segment.inputs.sensors import SENTINEL1
 from segment.scenes.converted import decibels
 from segment.scenes.cropped import middle_of
 from segment.scenes.scene import Scene
