@@ -7,7 +7,21 @@ from typing import Literal, NamedTuple
 
 IndexName = Literal["sym", "ps", "i", "fvq", "xb", "hcvi"]
 AlgorithmName = Literal["gak", "gaps", "fuzzy", "average", "auto"]
-StepName = Literal["root", "whiten", "smooth", "compress", "balance", "purity", "blocks", "rare"]
+StepName = Literal[
+    "log",
+    "root",
+    "whiten",
+    "smooth",
+    "context",
+    "texture",
+    "equalise",
+    "compress",
+    "balance",
+    "purity",
+    "blocks",
+    "separation",
+    "rare",
+]
 
 
 class Index(NamedTuple):

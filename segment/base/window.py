@@ -3,7 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator
 from types import EllipsisType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class Window(NamedTuple):
@@ -40,6 +43,10 @@ class Window(NamedTuple):
     def ranges(self) -> tuple[tuple[int, int], tuple[int, int]]:
         """The form that rasterio takes."""
         return (self.top, self.bottom), (self.left, self.right)
+
+    def holds(self, rows: "np.ndarray", columns: "np.ndarray") -> "np.ndarray":
+        """Which of these pixels lie in the window."""
+        return (rows >= self.top) & (rows < self.bottom) & (columns >= self.left) & (columns < self.right)
 
     def clip(self, other: "Window") -> "Window":
         """The part of this window that lies in the other."""

@@ -1,21 +1,24 @@
 """Fit a recipe to a sample, and give the sample's features by it. docs/choosing-k.md gives the reasons."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from segment.base.window import Window
 from segment.features.chain import Projector, run_steps
+from segment.features.context import Context, fit_context, fit_mix
 from segment.features.spectral import fit_spectral, raw_spectral
 from segment.kernels.features import ABSENT
-from segment.model.recipe import Compress, Recipe, Smooth, Spectral
+from segment.model.recipe import AnyStep, Compress, Recipe, Spectral
 from segment.scenes.sample import Sample
 
-SMOOTHING_RANGE = 3.0  # in typical distances between neighbours
 KNEE = 1.0  # in standard deviations of the whole scene
 
 _LEAST_ROUGHNESS = 1e-6
+
+# Gives a sample its features by a recipe that looks further than its patches. It may drop some of the pixels.
+Measure = Callable[[Sample, Recipe], Sample]
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Features:
     """A sample in the space where it is clustered."""
 
     recipe: Recipe
-    points: np.ndarray  # (features, pixels)
+    sample: Sample  # with its features
     # Each pixel's mean squared distance from its neighbours, over the typical one. None if they are unrelated.
     roughness: np.ndarray | None
 
@@ -31,32 +34,38 @@ class Features:
 def raw_features(sample: Sample) -> Features:
     """The sample's values as they are, which the published methods cluster."""
     recipe = Recipe((raw_spectral(sample), Compress(knee=0.0)))
-    patches = projected_patches(sample, recipe.spectral)
-    return Features(recipe, _centre_features(patches, sample, recipe), roughness=None)
+    points = _centre_features(projected_patches(sample, recipe.spectral), sample, recipe)
+    return Features(recipe, replace(sample, features=points), roughness=None)
 
 
-def fit_features(sample: Sample, steps: Collection[str]) -> Features:
-    """Fit a recipe with the named `steps`. A scene whose neighbours are unrelated gets none of the spatial ones."""
-    spectral, neighbours_related = fit_spectral(sample, root="root" in steps, whiten="whiten" in steps)
+def fit_features(sample: Sample, steps: Collection[str], measure: Measure, *, one_scale: bool = False) -> Features:
+    """Fit a recipe with the named `steps` to a sample's usual pixels, and give all of the sample its features.
+
+    A scene whose neighbours are unrelated gets none of the spatial steps.
+    """
+    spectral, neighbours_related = fit_spectral(sample.usual(), steps, one_scale=one_scale)
     patches = projected_patches(sample, spectral)
-    recipe_steps: list[Spectral | Smooth | Compress] = [spectral]
-
     roughness = None
+    context = Context()
     if neighbours_related:
         roughness = _roughness(patches, sample)
-        typical = max(float(np.median(roughness)), _LEAST_ROUGHNESS)
+        typical = max(float(np.median(roughness[sample.is_usual])), _LEAST_ROUGHNESS)
+        context = fit_context(typical, len(spectral.matrix), steps)
+
+    recipe = Recipe((spectral, *context.steps))
+    if recipe.halo > 1:
+        sample = measure(sample, recipe)
+        roughness = _roughness(projected_patches(sample, spectral), sample)
+    else:
+        sample = replace(sample, features=_centre_features(patches, sample, recipe))
+    if roughness is not None:
         roughness = roughness / typical
-        if "smooth" in steps:
-            recipe_steps.append(Smooth(range_squared=SMOOTHING_RANGE**2 * typical))
 
-    knee = KNEE if "compress" in steps else 0.0
-    recipe = Recipe((*recipe_steps, Compress(knee)))
-    return Features(recipe, _centre_features(patches, sample, recipe), roughness)
-
-
-def features_of(sample: Sample, recipe: Recipe) -> np.ndarray:
-    """The (features, pixels) of any sample, by a recipe that is fitted already."""
-    return _centre_features(projected_patches(sample, recipe.spectral), sample, recipe)
+    last_steps: list[AnyStep] = [Compress(KNEE if "compress" in steps else 0.0)]
+    if context.needs_mix:
+        last_steps.insert(0, fit_mix(sample.usual().points, context))
+    points = run_steps(last_steps, sample.points[:, None].copy())[:, 0]
+    return Features(Recipe((*recipe.steps, *last_steps)), replace(sample, features=points), roughness)
 
 
 def projected_patches(sample: Sample, spectral: Spectral) -> np.ndarray:
@@ -83,7 +92,6 @@ def _centre_features(patches: np.ndarray, sample: Sample, recipe: Recipe) -> np.
 
     It uses up `patches`.
     """
-    assert recipe.halo <= 1, "A wider recipe needs features_at."
     patches[0, ~sample.valid] = ABSENT
     image = run_steps(recipe.steps[1:], patches.reshape(len(patches), 3, -1))
     first_centre = 1 - recipe.halo  # The steps took the halo off each side.

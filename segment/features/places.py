@@ -1,6 +1,7 @@
-"""The features of chosen pixels, exactly as labelling will see them, however wide the recipe looks."""
+"""The features of a sample's pixels, exactly as labelling will see them, however wide the recipe looks."""
 
-from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,33 +9,55 @@ from segment.base.window import Window
 from segment.base.workers import Map
 from segment.features.chain import FeatureChain
 from segment.model.recipe import Recipe
-from segment.scenes.halo import read_with_halo
+from segment.scenes.halo import HaloWindow, read_with_halo
+from segment.scenes.sample import Sample
+from segment.scenes.sampling import sampled_blocks
 from segment.scenes.scene import Scene
+from segment.scenes.walk import walk
+from segment.scenes.windows import plan_windows
 
-_BLOCK_SIDE = 512
+_FEW_BLOCKS = 0.5  # of a scene's. For a sample from more, it is quicker to go through all of it.
 
 
-def features_at(scene: Scene, recipe: Recipe, rows: np.ndarray, columns: np.ndarray, map: Map) -> np.ndarray:
-    """The (features, pixels) at these places of a scene. Only the blocks that hold them are read, with their halos."""
-    chain = FeatureChain(recipe, scene.info.scales, scene.info.offsets)
+def with_features(scene: Scene, sample: Sample, recipe: Recipe, map: Map) -> Sample:
+    """The sample with its features.
 
-    def features_of(members: list[int]) -> np.ndarray:
-        own_rows = rows[members]
-        own_columns = columns[members]
-        window = Window(
-            top=int(own_rows.min()),
-            bottom=int(own_rows.max()) + 1,
-            left=int(own_columns.min()),
-            right=int(own_columns.max()) + 1,
-        )
-        features = chain(read_with_halo(scene, window, recipe.halo), window)
-        return features[:, own_rows - window.top, own_columns - window.left]
+    A sample from a few blocks loses the pixels near their sides, so that no other block need be read for a halo.
+    """
+    info = scene.info
+    side = sampled_blocks(info.band_count).side
+    _, rows, columns = sample.places
+    corners = np.unique(sample.places[1:] // side * side, axis=1).T.tolist()
+    blocks = [Window(top, top + side, left, left + side).clip(info.extent) for top, left in corners]
+    is_sparse = sum(block.size for block in blocks) < _FEW_BLOCKS * info.extent.size
+    inner_windows = [_inner(block, info.extent, recipe.halo) for block in blocks]
+    if is_sparse:
+        is_inner = np.any([window.holds(rows, columns) for window in inner_windows], axis=0)
+        sample = sample.take(np.flatnonzero(is_inner))
+        _, rows, columns = sample.places
 
-    by_block = defaultdict(list)
-    for at, block in enumerate(zip(rows // _BLOCK_SIDE, columns // _BLOCK_SIDE, strict=True)):
-        by_block[block].append(at)
+    chain = FeatureChain(recipe, info.scales, info.offsets)
+    features = np.zeros((recipe.feature_count, len(sample)), np.float32)
 
-    found = np.empty((recipe.feature_count, len(rows)), np.float32)
-    for members, features in zip(by_block.values(), map(features_of, by_block.values()), strict=True):
-        found[:, members] = features
-    return found
+    def measure(source: HaloWindow) -> None:
+        for chunk in chain.chunks(source.window):
+            members = np.flatnonzero(chunk.holds(rows, columns))
+            if members.size:
+                features[:, members] = chain(source, chunk)[:, rows[members] - chunk.top, columns[members] - chunk.left]
+
+    done: Iterator[None]
+    is_striped = info.block_shape[1] > 2 * side  # Then a block cannot be decoded without its whole row.
+    if is_sparse and not is_striped:
+        done = map(lambda window: measure(read_with_halo(scene, window, recipe.halo)), inner_windows)
+    else:
+        done = walk(scene, plan_windows(info, threads=2, halo=recipe.halo), recipe.halo, measure, map)
+    for _ in done:
+        pass
+    return replace(sample, features=features)
+
+
+def _inner(block: Window, extent: Window, halo: int) -> Window:
+    """The part of a block whose halo lies in the block, or beyond the scene."""
+    inner = block.grow(-halo)
+    sides = [own if own == limit else moved for own, moved, limit in zip(block, inner, extent, strict=True)]
+    return Window(*sides)

@@ -1,5 +1,7 @@
 """Fit the `Spectral` step to a sample. docs/choosing-k.md gives the reasons."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +10,14 @@ from segment.model.recipe import Spectral
 from segment.scenes.sample import Sample
 
 COMPONENTS = 6
+WHITENED_COMPONENTS = 12  # A weak component may matter more than a strong one once the noise is damped.
+SKEW = 15  # A band whose range is this many times that of its darker half is logged.
 ROOT_ORIGIN = 1.5  # standard deviations below a band's darkest values
 WHITENING_RIDGE = 0.3  # added to each noise variance, as a share of the largest
 
 _TAIL_SHARE = 0.001
+_LOG_SCALE = 0.5  # of the range of a band's darker half
+_MOST_BULK = 0.4  # of a skewed band's range, that nine tenths of its pixels take
 _FEWEST_IN_TAIL = 3
 _LEAST_AUTOCORRELATION = 0.1
 _LEAST_VARIANCE = 1e-12
@@ -65,20 +71,38 @@ def raw_spectral(sample: Sample) -> Spectral:
     )
 
 
-def fit_spectral(sample: Sample, *, root: bool, whiten: bool) -> FittedSpectral:
-    """The step that gives standardised principal components, with noisy directions damped if `whiten`."""
+def fit_spectral(sample: Sample, steps: Collection[str], *, one_scale: bool = False) -> FittedSpectral:
+    """The step that gives standardised principal components, by those `steps` of the method that concern it.
+
+    Bands that are on `one_scale`, as the axes of an embedding are, keep their shapes and their relative spreads.
+    """
+    root = "root" in steps and not one_scale
     part = _statistics_part(sample)
-    scaling = _fit_scaling(part.pixels, usual_range(sample), root)
+    usual = usual_range(sample)
+    logarithm = None
+    if "log" in steps and not one_scale:
+        logarithm = _fit_logarithm(part.pixels, usual)
+    if logarithm is not None:
+        part = replace(part, values=_logged(part.values, logarithm))
+        usual = BandRange(_logged(usual.low, logarithm), _logged(usual.high, logarithm))
+
+    scaling = _fit_scaling(part.pixels, usual, root)
     levels = scaling.levels(part.pixels)
     covariance = np.atleast_2d(np.cov(levels, bias=True))
-    matrix = _principal_axes(covariance)
+    deviations = np.sqrt(np.maximum(np.diag(covariance), _LEAST_VARIANCE))
+    if one_scale:
+        deviations = 1 / scaling.spread[:, 0]
+    correlation = covariance / np.outer(deviations, deviations)
+    matrix = principal_axes(correlation, WHITENED_COMPONENTS) / deviations
 
     noise = _noise_covariance(part, scaling, matrix)
     # Unrelated neighbours differ by twice the variance.
     most_noise = 2 * (1 - _LEAST_AUTOCORRELATION) * _total_variance(matrix, covariance)
     related = noise is not None and bool(np.trace(noise) < most_noise)
-    if whiten and related and noise is not None and noise.any():
+    if "whiten" in steps and related and noise is not None and noise.any():
         matrix = _whitening(noise) @ matrix
+    if len(matrix) > COMPONENTS:
+        matrix = principal_axes(matrix @ covariance @ matrix.T, COMPONENTS) @ matrix
     matrix /= np.sqrt(_total_variance(matrix, covariance) or 1)
 
     step = Spectral(
@@ -88,6 +112,7 @@ def fit_spectral(sample: Sample, *, root: bool, whiten: bool) -> FittedSpectral:
         root=root,
         middle=levels.mean(axis=1),
         matrix=matrix,
+        logarithm=logarithm,
     )
     return FittedSpectral(step, related)
 
@@ -97,6 +122,30 @@ def _statistics_part(sample: Sample) -> Sample:
     if count >= len(sample):
         return sample
     return sample.take(np.arange(count))
+
+
+def _fit_logarithm(pixels: np.ndarray, usual: BandRange) -> np.ndarray | None:
+    """A floor and a scale for each band with one long bright tail, as radar in power has. None if no band has.
+
+    A scene that is half sea has as dark a median, but its land is a second bulk and no tail.
+    """
+    low = usual.low[:, 0]
+    width = usual.high[:, 0] - low
+    ranks = (pixels.shape[1] // 2, pixels.shape[1] * 9 // 10)
+    darker_half, bulk = np.partition(pixels, ranks)[:, ranks].T - low
+    is_skewed = (darker_half > 0) & (width > SKEW * darker_half) & (bulk < _MOST_BULK * width)
+    if not is_skewed.any():
+        return None
+    return np.where(is_skewed, [low, _LOG_SCALE * darker_half], 0.0)
+
+
+def _logged(values: np.ndarray, logarithm: np.ndarray) -> np.ndarray:
+    """Values, with the bands along their first axis, after a `Spectral` step's logarithm."""
+    result = values.astype(np.float64)
+    for band, (floor, scale) in enumerate(logarithm.T):
+        if scale:
+            result[band] = np.log1p(np.maximum(result[band] - floor, 0) / scale)
+    return result
 
 
 class _Scaling(NamedTuple):
@@ -130,17 +179,15 @@ def _fit_scaling(pixels: np.ndarray, usual: BandRange, root: bool) -> _Scaling:
     return _Scaling(usual=usual, origin=low - ROOT_ORIGIN * spread, spread=spread, root=root)
 
 
-def _principal_axes(covariance: np.ndarray) -> np.ndarray:
-    """The (components, bands) matrix that standardises the levels and turns them to their first principal axes."""
-    deviations = np.sqrt(np.maximum(np.diag(covariance), _LEAST_VARIANCE))
-    correlation = covariance / np.outer(deviations, deviations)
-    _, rising_axes = np.linalg.eigh(correlation)
-    axes = rising_axes[:, ::-1][:, :COMPONENTS].T
+def principal_axes(covariance: np.ndarray, count: int) -> np.ndarray:
+    """The first principal axes of a covariance, as rows."""
+    _, rising_axes = np.linalg.eigh(covariance)
+    axes = rising_axes[:, ::-1][:, :count].T
 
     # An eigenvector's sign is arbitrary. A direction that no axis is square to settles it, whatever the rounding.
     direction = np.sqrt(np.arange(1, len(covariance) + 1))
     signs = np.where(axes @ direction < 0, -1, 1)
-    return axes * signs[:, None] / deviations
+    return axes * signs[:, None]
 
 
 def _noise_covariance(sample: Sample, scaling: _Scaling, matrix: np.ndarray) -> np.ndarray | None:

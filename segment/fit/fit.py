@@ -1,5 +1,6 @@
 """From a sample to a model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -17,13 +18,14 @@ from segment.fit.candidates import DESCRIBED_POINTS, describe_trial
 from segment.fit.choose_k import Choice, choose_k
 from segment.fit.clarity import has_edges, has_valley
 from segment.fit.naming import Namer
-from segment.fit.outliers import without_outliers
+from segment.fit.outliers import with_outliers_marked
 from segment.fit.rare import has_missed_cover
 from segment.fit.rare_classes import Divided, has_room_for_rare_cover, with_rare_classes
 from segment.fit.search import search, steps_of
 from segment.fit.weights import pixel_weights
 from segment.indices import hcvi_coverage
 from segment.model.model import Model, Reading
+from segment.model.recipe import Recipe
 from segment.points.points import Points
 from segment.scenes.sample import Sample
 
@@ -36,19 +38,35 @@ _STRETCH_QUANTILES = (0.02, 0.98)
 class Fitted(NamedTuple):
     model: Model
     notes: list[str]  # what the fit decided
+    sample: Sample | None = None  # that it was fitted on, in its bands and with its features
 
 
-def fit(
-    sample: Sample, band_set: BandSet, name: str, options: FitOptions, reading: ReadOptions, workers: Workers
-) -> Fitted:
-    """Fit a model to the sample of the scene or batch called `name`, which was read with the options `reading`."""
+class FitInput(NamedTuple):
+    """What a model is fitted on."""
+
+    name: str  # of the scene or the batch
+    sample: Sample
+    band_set: BandSet
+    reading: ReadOptions  # how it was read
+    measure: Callable[[BandSet, Sample, Recipe], Sample]  # reads some of the bands again, for features that look far
+
+
+def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
+    """Fit a recipe to a sample, cluster that for each K, and choose among those."""
+    name = given.name
     steps = steps_of(options)
-    usual = sample if options.paper else without_outliers(sample)
-    varies, band_set, notes = _varying_bands(usual, band_set, name)
-    usual = usual.of_bands(varies)
+    sample = given.sample if options.paper else with_outliers_marked(given.sample)
+    varies, band_set, notes = _varying_bands(sample.usual(), given.band_set, name)
+    sample = sample.of_bands(varies)
 
-    features = raw_features(usual) if options.paper else fit_features(usual, steps)
-    points = Points(features.points.T, pixel_weights(features, steps))
+    if options.paper:
+        features = raw_features(sample)
+    else:
+        measure = partial(given.measure, band_set)
+        features = fit_features(sample, steps, measure, one_scale=band_set.units == "embedding")
+    sample = features.sample
+    usual = sample.usual()
+    points = Points(usual.points.T, pixel_weights(features, steps))
     choice = _search_and_choose(points, options, workers)
     if choice is None:
         raise InputError(
@@ -62,7 +80,7 @@ def fit(
     divided = Divided(usual, points, choice)
     if has_room_for_rare_cover(options, enclave_count=0):
         search_common = partial(_search_and_choose, workers=workers)
-        divided = with_rare_classes(divided, sample.of_bands(varies), features.recipe, options, search_common)
+        divided = with_rare_classes(divided, sample, features.recipe, options, search_common)
     choice = divided.choice
 
     described = usual.pixels[:, :DESCRIBED_POINTS].astype(np.float64)
@@ -72,13 +90,13 @@ def fit(
         classes=candidates[choice.best.k].legend,
         chosen=choice.best.k,
         band_set=band_set,
-        reading=_repeated_options(reading),
+        reading=_repeated_options(given.reading),
         evidence=replace(choice.evidence, clear=clear, sample=len(usual)),
         stretch=np.quantile(described, _STRETCH_QUANTILES, axis=1),
         recipe=features.recipe,
         candidates=candidates,
     )
-    return Fitted(model, notes)
+    return Fitted(model, notes, sample)
 
 
 def fit_missed_cover(fitted_on: Sample, whole: Sample, model: Model, options: FitOptions) -> bool:
@@ -93,7 +111,9 @@ def _search_and_choose(points: Points, options: FitOptions, workers: Workers) ->
     if not trials:
         return None
     workers.progress("Scoring", 0, 1)
-    return choose_k(trials, _points_to_score(points, options), options.index, options.seed, workers.map)
+    by_separation = "separation" in steps_of(options) and (options.index, options.algorithm) == ("sym", "gak")
+    scored = _points_to_score(points, options)
+    return choose_k(trials, scored, options.index, options.seed, workers.map, by_separation=by_separation)
 
 
 def _varying_bands(sample: Sample, band_set: BandSet, name: str) -> tuple[np.ndarray, BandSet, list[str]]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.cluster import assign
-from segment.features.fitting import features_of, projected_patches
+from segment.features.fitting import projected_patches
 from segment.model.model import Model
 from segment.model.recipe import Recipe
 from segment.model.rule import Rule
@@ -44,7 +44,7 @@ class RareCover(NamedTuple):
 
 def find_rare_covers(sample: Sample, recipe: Recipe, rule: Rule) -> list[RareCover]:
     """The distinct covers that a rule merges with other pixels, from the largest."""
-    points = features_of(sample, recipe).T.astype(np.float64)
+    points = sample.points.T.astype(np.float64)
     labels = assign(rule, points)
     sizes = np.bincount(labels, minlength=rule.k)
     sums = [np.bincount(labels, feature, rule.k) for feature in points.T]
@@ -84,7 +84,7 @@ def has_missed_cover(model: Model, fitted_on: Sample, whole: Sample, *, can_add_
             continue
         if can_add_class:
             return True
-        distances = lengths(features_of(fitted_on, model.recipe).T - cover.centre)
+        distances = lengths(fitted_on.points.T - cover.centre)
         if _UNSEEN * np.mean(distances <= cover.radius) < share:
             return True
     return False

@@ -8,7 +8,6 @@ import numpy as np
 
 from segment.base.options import FitOptions
 from segment.cluster import Partition, assign
-from segment.features.fitting import features_of
 from segment.fit.choose_k import Choice
 from segment.fit.rare import MOST_COVERS, RareCover, find_rare_covers
 from segment.fit.search import Trial, steps_of
@@ -73,7 +72,7 @@ def _divided_around(
         return None
 
     rare = sample.take(np.unique(np.concatenate([cover.members for cover in covers])))
-    points = Points(np.vstack([common.X, features_of(rare, recipe).T]))
+    points = Points(np.vstack([common.X, rare.points.T]))
     # A K too small for the covers keeps its first trial, so that `apply` can still take it.
     rules = {k: trial.partition.rule for k, trial in first.choice.trials.items() if k < fewest + len(covers)}
     algorithms = {k: first.choice.trials[k].algorithm for k in rules}

@@ -19,12 +19,13 @@ _PIXELS_AT_ONCE = 512
 
 
 def pixel_weights(features: Features, steps: Collection[str]) -> np.ndarray:
-    """A weight for each pixel, 1 on average."""
-    weights = np.ones(features.points.shape[1])
+    """A weight for each usual pixel, 1 on average."""
+    usual = features.sample.is_usual
+    weights = np.ones(np.count_nonzero(usual))
     if "balance" in steps:
-        weights *= (_density(features.points) + DENSITY_FLOOR) ** -TEMPERING
+        weights *= (_density(features.sample.points.compress(usual, axis=1)) + DENSITY_FLOOR) ** -TEMPERING
     if "purity" in steps and features.roughness is not None:
-        weights *= (1 + features.roughness) ** -PURITY
+        weights *= (1 + features.roughness[usual]) ** -PURITY
     return weights / weights.mean()
 
 

@@ -26,6 +26,7 @@ def project(
     """Scale, clip, centre and mix the bands of the window of `values` that starts at `top` and `left`.
 
     A row of `bands` has an origin and a gain, the limits of the result, and what to take from it after any `root`.
+    Then come a floor and a gain for a logarithm that is taken first, unless that gain is 0.
     `matrix` is padded with zeros to whole groups of bands, and `out` is (features, rows, columns).
     """
     features, height, width = out.shape
@@ -36,9 +37,16 @@ def project(
                 source, line = values[band, top + row, left:], lines[band - first]
                 origin, gain = bands[band, 0], bands[band, 1]
                 low, high, middle = np.float32(bands[band, 2]), np.float32(bands[band, 3]), np.float32(bands[band, 4])
+                floor, log_gain = bands[band, 5], bands[band, 6]
+                if log_gain:
+                    for i in range(width):
+                        above = np.float32((np.float64(source[i]) - floor) * log_gain)
+                        line[i] = (np.log(ONE + (above if above > ZERO else ZERO)) - origin) * gain
+                else:
+                    for i in range(width):
+                        line[i] = (np.float64(source[i]) - origin) * gain  # In float32, values near 2^40 would merge.
                 for i in range(width):
-                    z = np.float32((np.float64(source[i]) - origin) * gain)  # In float32, values near 2^40 would merge.
-                    z = z if z > low else low  # NaN too
+                    z = line[i] if line[i] > low else low  # NaN too
                     z = z if z < high else high
                     line[i] = (np.sqrt(z) if root else z) - middle
             for f in range(features):
@@ -52,44 +60,90 @@ def project(
 
 
 @kernel()
-def smooth(z: np.ndarray, range_squared: float, out: np.ndarray) -> None:
-    """Average each inner pixel of `z` with its eight neighbours, weighted by 1 / (1 + distance² / range²)².
+def smooth(z: np.ndarray, range_squared: float, spacing: int, out: np.ndarray) -> None:
+    """Average each inner pixel of `z` with the eight `spacing` away, weighted by 1 / (1 + distance² / range²)².
 
-    `out` is (features, rows, columns), and `z` is one pixel larger on every side. A pair of pixels shares one weight,
+    `out` is (features, rows, columns), and `z` is `spacing` larger on every side. A pair of pixels shares one weight,
     so each row works out its weights to the east, south, south-east and south-west, and takes the other four from
-    its neighbours.
+    its neighbours. Offsets are applied by slicing, since an index that might be negative would not vectorise.
     """
     features, height, width = out.shape
-    weights = np.zeros((2, 4, width + 1), np.float32)
+    pairs = width + spacing
+    weights = np.zeros((2, 4, pairs), np.float32)
     scale = np.empty(width, np.float32)
     inverse = np.float32(1 / range_squared)
-    for row in range(height + 1):
-        own, above = weights[row % 2], weights[1 - row % 2]
-        for f in range(features):
-            for i in range(width + 1):
-                here, east, south, diagonal = z[f, row, i], z[f, row, i + 1], z[f, row + 1, i], z[f, row + 1, i + 1]
-                own[0, i] = (here - east) * (here - east) + (own[0, i] if f else ZERO)
-                own[1, i] = (here - south) * (here - south) + (own[1, i] if f else ZERO)
-                own[2, i] = (here - diagonal) * (here - diagonal) + (own[2, i] if f else ZERO)
-                own[3, i] = (east - south) * (east - south) + (own[3, i] if f else ZERO)
-        for way in range(4):
-            for i in range(width + 1):
-                damping = ONE + own[way, i] * inverse
-                own[way, i] = ONE / (damping * damping)
-        if row == 0:
-            continue
-        for i in range(width):
-            sides = own[0, i] + own[0, i + 1] + own[1, i + 1] + above[1, i + 1]
-            scale[i] = ONE / (ONE + sides + own[2, i + 1] + above[2, i] + own[3, i] + above[3, i + 1])
-        for f in range(features):
-            up, middle, down, target = z[f, row - 1], z[f, row], z[f, row + 1], out[f, row - 1]
+    for first_row in range(min(spacing, height)):
+        for row in range(first_row, height + spacing, spacing):
+            own, above = weights[row // spacing % 2], weights[1 - row // spacing % 2]
+            for f in range(features):
+                heres, easts = z[f, row], z[f, row, spacing:]
+                souths, diagonals = z[f, row + spacing], z[f, row + spacing, spacing:]
+                for i in range(pairs):
+                    here, east, south, diagonal = heres[i], easts[i], souths[i], diagonals[i]
+                    own[0, i] = (here - east) * (here - east) + (own[0, i] if f else ZERO)
+                    own[1, i] = (here - south) * (here - south) + (own[1, i] if f else ZERO)
+                    own[2, i] = (here - diagonal) * (here - diagonal) + (own[2, i] if f else ZERO)
+                    own[3, i] = (east - south) * (east - south) + (own[3, i] if f else ZERO)
+            for way in range(4):
+                for i in range(pairs):
+                    damping = ONE + own[way, i] * inverse
+                    own[way, i] = ONE / (damping * damping)
+            if row < spacing:
+                continue
+            w, e, s, n = own[0], own[0, spacing:], own[1, spacing:], above[1, spacing:]
+            se, nw, sw, ne = own[2, spacing:], above[2], own[3], above[3, spacing:]
             for i in range(width):
-                here = middle[i + 1]  # Summing differences keeps a flat area exactly flat.
-                pull = own[0, i] * (middle[i] - here) + own[0, i + 1] * (middle[i + 2] - here)
-                pull += own[1, i + 1] * (down[i + 1] - here) + above[1, i + 1] * (up[i + 1] - here)
-                pull += own[2, i + 1] * (down[i + 2] - here) + above[2, i] * (up[i] - here)
-                pull += own[3, i] * (down[i] - here) + above[3, i + 1] * (up[i + 2] - here)
-                target[i] = here + pull * scale[i]
+                sides = w[i] + e[i] + s[i] + n[i]
+                scale[i] = ONE / (ONE + sides + se[i] + nw[i] + sw[i] + ne[i])
+            for f in range(features):
+                up_left, left, down_left = z[f, row - spacing], z[f, row], z[f, row + spacing]
+                up, middle, down = up_left[spacing:], left[spacing:], down_left[spacing:]
+                up_right, right, down_right = up[spacing:], middle[spacing:], down[spacing:]
+                target = out[f, row - spacing]
+                for i in range(width):
+                    here = middle[i]  # Summing differences keeps a flat area exactly flat.
+                    pull = w[i] * (left[i] - here) + e[i] * (right[i] - here)
+                    pull += s[i] * (down[i] - here) + n[i] * (up[i] - here)
+                    pull += se[i] * (down_right[i] - here) + nw[i] * (up_left[i] - here)
+                    pull += sw[i] * (down_left[i] - here) + ne[i] * (up_right[i] - here)
+                    target[i] = here + pull * scale[i]
+
+
+@kernel()
+def roughness(z: np.ndarray, out: np.ndarray) -> None:
+    """Fill (rows, columns) `out` with each inner pixel's mean squared distance from its valid neighbours in `z`."""
+    height, width = out.shape
+    squares, counts = np.empty(width, np.float32), np.empty(width, np.float32)
+    for row in range(height):
+        total = out[row]
+        for i in range(width):
+            total[i] = counts[i] = ZERO
+        for way in (0, 1, 2, 3, 5, 6, 7, 8):
+            for f in range(len(z)):
+                heres, theres = z[f, row + 1, 1:], z[f, row + way // 3, way % 3 :]
+                for i in range(width):
+                    squares[i] = (heres[i] - theres[i]) * (heres[i] - theres[i]) + (squares[i] if f else ZERO)
+            for i in range(width):
+                total[i] += squares[i] if squares[i] < ABSENT else ZERO
+                counts[i] += ONE if squares[i] < ABSENT else ZERO
+        for i in range(width):
+            total[i] /= counts[i] if counts[i] > ONE else ONE
+
+
+@kernel()
+def mix(x: np.ndarray, middle: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with `matrix` times (features, n) `x` less `middle`. An invalid point stays `ABSENT`."""
+    for start in range(0, x.shape[1], 1024):
+        count = min(1024, x.shape[1] - start)
+        for g in range(len(out)):
+            target = out[g, start:]
+            for f in range(len(x)):
+                source, weight, centre = x[f, start:], matrix[g, f], middle[f]
+                for i in range(count):
+                    target[i] = weight * (source[i] - centre) + (target[i] if f else ZERO)
+        first, marks = x[0, start:], out[0, start:]
+        for i in range(count):
+            marks[i] = marks[i] if first[i] + first[i] < ABSENT else ABSENT
 
 
 @kernel()

@@ -1,7 +1,8 @@
 """The one labelling path: a model and the pixels of one window give that window's labels."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,24 @@ from segment.label.summary import NO_CONFIDENCE
 from segment.model.model import Model
 from segment.scenes.halo import HaloWindow
 from segment.scenes.scene import SceneInfo
-from segment.scenes.windows import HALOS_PER_SIDE
 
-# A window is labelled in chunks whose features fit in a core's cache.
-_CHUNK_PIXELS = 2**15
-_CHUNK_WIDTH = 1024
+
+class Probed(NamedTuple):
+    """Some pixels of a window, each with a key, and their features. Those of invalid pixels mean nothing."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    keys: np.ndarray
+    features: np.ndarray  # (features, pixels)
+
+    def take_from(self, window: Window, features: np.ndarray) -> None:
+        """Fill in the features of those pixels that lie in a window."""
+        inside = np.flatnonzero(window.holds(self.rows, self.columns))
+        self.features[:, inside] = features[:, self.rows[inside] - window.top, self.columns[inside] - window.left]
+
+
+# Chooses the rows, the columns and the keys of some pixels of a window.
+Probe = Callable[[Window], tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,7 @@ class LabelBlock:
     source: HaloWindow
     planes: np.ndarray  # (1, rows, columns) bytes of labels, with confidence as a second plane if it was asked for
     reduced_features: list[Picked]  # the features at the pixels of the labeller's reduction, if it has one
+    probed: Probed | None = None  # the features at the places that the labeller's probe chose, if it has one
 
     @property
     def window(self) -> Window:
@@ -50,7 +65,13 @@ class Labeller:
     """Labels the windows of a scene by a model. It keeps no state, so any thread may ask for any window."""
 
     def __init__(
-        self, model: Model, info: SceneInfo, *, confidence: bool = False, reduction: Reduction | None = None
+        self,
+        model: Model,
+        info: SceneInfo,
+        *,
+        confidence: bool = False,
+        reduction: Reduction | None = None,
+        probe: Probe | None = None,
     ) -> None:
         self.halo = model.recipe.halo
         self._features = FeatureChain(model.recipe, info.scales, info.offsets)
@@ -58,12 +79,18 @@ class Labeller:
         self._cluster_values = model.cluster_values
         self._confidence = confidence
         self._reduction = reduction
+        self._probe = probe
+        self._feature_count = model.recipe.feature_count
 
     def label(self, source: HaloWindow) -> LabelBlock:
         """Label a window that was read with this labeller's halo."""
         planes = blank_planes(source.window.shape, self._confidence)
         reduced_features = []
-        for chunk in self._chunks(source.window):
+        probed = None
+        if self._probe:
+            rows, columns, keys = self._probe(source.window)
+            probed = Probed(rows, columns, keys, np.zeros((self._feature_count, len(keys)), np.float32))
+        for chunk in self._features.chunks(source.window):
             valid = source.pixels.valid[chunk.within(source.held)]
             if not valid.any():
                 continue
@@ -71,14 +98,9 @@ class Labeller:
             self._label_chunk(features, valid, planes[chunk.within(source.window)])
             if self._reduction:
                 reduced_features.append(self._reduction.pick(chunk, features))
-        return LabelBlock(source, planes, reduced_features)
-
-    def _chunks(self, window: Window) -> Iterable[Window]:
-        if not window.size:
-            return ()
-        height = _CHUNK_PIXELS // min(window.width, _CHUNK_WIDTH)
-        least_side = HALOS_PER_SIDE * self.halo
-        return window.split(max(height, least_side), max(_CHUNK_WIDTH, least_side))
+            if probed:
+                probed.take_from(chunk, features)
+        return LabelBlock(source, planes, reduced_features, probed)
 
     def _label_chunk(self, features: np.ndarray, valid: np.ndarray, planes: np.ndarray) -> None:
         labels = np.empty(valid.size, np.uint8)

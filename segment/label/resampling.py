@@ -1,6 +1,7 @@
 """A second sample, of the whole scene, gathered while it is labelled. It shows what a sample of some blocks missed."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,38 +23,38 @@ class WholeSample:
     def __init__(self, info: SceneInfo, share: float, size: int, seed: int, tile: int = 0) -> None:
         self._info = info
         self._side = max(math.floor(1 / math.sqrt(_SPARE * share)), 1)
-        self._seeds = (seed, tile)
+        self._salt = _scrambled(_scrambled(np.array([seed])) + tile)
         self._tile = tile
         self.pool = Pool(size)
 
     def measure(self, block: LabelBlock) -> Sample | None:
-        window = block.window
-        if not window.size:
-            return None
-        rows, columns, keys = self._picks(window)
-        inside = (rows >= window.top) & (rows < window.bottom) & (columns >= window.left) & (columns < window.right)
-        chosen = np.flatnonzero(inside)
-        chosen = chosen[block.labels[rows[chosen] - window.top, columns[chosen] - window.left] > 0]
+        assert block.probed is not None
+        rows, columns, keys, features = block.probed
+        chosen = np.flatnonzero(block.labels[rows - block.window.top, columns - block.window.left])
         if not chosen.size:
             return None
         places = np.stack([np.full_like(chosen, self._tile), rows[chosen], columns[chosen]])
-        return patches_at(self._info, block.source.pixels, block.source.held, places, keys[chosen])
+        sample = patches_at(self._info, block.source.pixels, block.source.held, places, keys[chosen])
+        return replace(sample, features=features[:, chosen])
 
     def add(self, sample: Sample | None) -> None:
         if sample:
             self.pool.add(sample)
 
-    def _picks(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The row, the column and the key of the pick of each square that a window touches."""
+    def probe(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, the column and the key of each pick that lies in a window. The labeller must be given this."""
         side = self._side
         squares = window.snap(side, side)
         tops, lefts = np.mgrid[squares.top : squares.bottom : side, squares.left : squares.right : side].reshape(2, -1)
         # A square's numbers must be the same in every window, so they are hashed from its place.
-        bits = _scrambled(_scrambled(_scrambled(np.array(self._seeds[:1])) + self._tile) + (tops << 32 | lefts))
+        bits = _scrambled(self._salt + (tops << 32 | lefts))
         down = (bits & 0xFFFF) * side >> 16
         across = (bits >> 16 & 0xFFFF) * side >> 16
         keys = (bits >> 32) / 2**31 / side**2
-        return tops + down, lefts + across, keys
+        rows = tops + down
+        columns = lefts + across
+        inside = window.holds(rows, columns)
+        return rows[inside], columns[inside], keys[inside]
 
 
 def _scrambled(numbers: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The finished labels of a whole scene, and all that is gathered while they are made."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from segment.label.passes import Consumer, label_scene
 from segment.label.pieces import Piece, regroup
 from segment.label.preview import Preview
 from segment.label.reduction import Reduction
+from segment.label.resampling import WholeSample
 from segment.label.statistics import ClassSpectra, LeftOut
 from segment.label.summary import POOR_FIT, ClassSummary, SceneSummary, poor_fit_note
 from segment.label.thumbnail import FeatureThumbnail
@@ -37,7 +38,7 @@ class SceneMap:
         workers: Workers,
         *,
         thumbnail_side: int = THUMBNAIL_SIDE,
-        consumers: Sequence[Consumer[Any]] = (),
+        whole_sample: WholeSample | None = None,
     ) -> None:
         self.info = scene.info
         self.model = model
@@ -49,15 +50,18 @@ class SceneMap:
         self.thumbnail = FeatureThumbnail(reduction, model.recipe.feature_count)
 
         self._scene = scene
-        self._labeller = Labeller(model, scene.info, confidence=options.confidence, reduction=reduction)
+        probe = whole_sample.probe if whole_sample else None
+        self._labeller = Labeller(model, scene.info, confidence=options.confidence, reduction=reduction, probe=probe)
         self._spectra = ClassSpectra(scene.info, model)
         self._left_out = LeftOut()
-        self._other_consumers = consumers
+        self._whole_sample = whole_sample
         self._patch_count = 0
 
     def blocks(self, scratch: Path) -> Iterator[Piece]:
         """Yield the finished labels, a block of the output file at a time. A sieve needs the folder `scratch`."""
-        consumers: list[Consumer[Any]] = [self._spectra, self._left_out, self.thumbnail, *self._other_consumers]
+        consumers: list[Consumer[Any]] = [self._spectra, self._left_out, self.thumbnail]
+        if self._whole_sample:
+            consumers.append(self._whole_sample)
         if self.preview:
             consumers.append(self.preview)
         pieces = label_scene(self._scene, self._labeller, consumers, self.workers)

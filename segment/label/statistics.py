@@ -26,8 +26,7 @@ class ClassSpectra:
 
     def __init__(self, info: SceneInfo, model: Model) -> None:
         self._info = info
-        # Summing differences from a value near the data keeps the squares precise.
-        self._origin = (model.recipe.spectral.origin - info.offsets) / info.scales
+        self._origin = (model.band_origins - info.offsets) / info.scales
         self._row_step = math.ceil(info.extent.size * info.band_count / _MOST_VALUES)
         self._moments = np.zeros((model.k + 1, info.band_count, 3))  # count, sum and sum of squares
 

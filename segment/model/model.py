@@ -119,6 +119,11 @@ class Model:
         return self.candidates[self.chosen]
 
     @property
+    def band_origins(self) -> np.ndarray:
+        """A value near the data of each band. Summing differences from it keeps squares precise."""
+        return self.stretch[0]
+
+    @property
     def band_names(self) -> list[str]:
         return [band.name for band in self.band_set.bands]
 

@@ -19,6 +19,10 @@ class Step(Struct, frozen=True, eq=False, tag_field="kind", tag=str.lower):
         """How many pixels the step looks beyond a pixel, on each side."""
         return 0
 
+    def feature_count(self, given: int) -> int:
+        """How many features the step makes of so many. A number that it cannot take is a ValueError."""
+        return given
+
 
 class Spectral(Step, frozen=True):
     """Turns a pixel's bands into its first features: scales each band, and mixes them."""
@@ -29,6 +33,8 @@ class Spectral(Step, frozen=True):
     root: bool  # whether to take the square root of each level
     middle: np.ndarray  # (bands,), taken from the levels after that
     matrix: np.ndarray  # (features, bands), which mixes them
+    # (2, bands), a floor and a scale. Where the scale is not 0, value is first log(1 + (value - floor) / scale).
+    logarithm: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         require_shape(self.origin, "origin", None)
@@ -40,6 +46,11 @@ class Spectral(Step, frozen=True):
         require((self.spread > 0).all(), "a spread is not positive")
         if self.root:
             require((self.limits >= 0).all(), "a limit is negative")
+        if self.logarithm is not None:
+            require_shape(self.logarithm, "logarithm", 2, bands)
+
+    def feature_count(self, given: int) -> int:
+        return len(self.matrix)
 
 
 class Smooth(Step, frozen=True):
@@ -53,17 +64,46 @@ class Smooth(Step, frozen=True):
         return self.spacing
 
 
+class Texture(Step, frozen=True):
+    """Adds a feature: `weight` times the log of `floor` plus a pixel's mean squared distance from its neighbours."""
+
+    floor: Positive
+    weight: Positive
+
+    @property
+    def halo(self) -> int:
+        return 1
+
+    def feature_count(self, given: int) -> int:
+        return given + 1
+
+
+class Mix(Step, frozen=True):
+    """Makes new features of the old: `matrix` times those less `middle`."""
+
+    middle: np.ndarray  # (old features,)
+    matrix: np.ndarray  # (features, old features)
+
+    def feature_count(self, given: int) -> int:
+        require_shape(self.middle, "middle", given)
+        require_shape(self.matrix, "matrix", None, given)
+        return len(self.matrix)
+
+
 class Compress(Step, frozen=True):
     """Pulls far features towards the centre, and puts those of invalid pixels there."""
 
     knee: Finite  # the distance from the centre beyond which features are compressed; 0 for never
 
 
+AnyStep = Spectral | Texture | Smooth | Mix | Compress
+
+
 @dataclass(frozen=True, eq=False)
 class Recipe:
     """Steps in the order in which they run. The first, and only the first, is `Spectral`."""
 
-    steps: tuple[Spectral | Smooth | Compress, ...]
+    steps: tuple[AnyStep, ...]
 
     def __post_init__(self) -> None:
         spectral_steps = [at for at, step in enumerate(self.steps) if isinstance(step, Spectral)]
@@ -83,4 +123,7 @@ class Recipe:
 
     @property
     def feature_count(self) -> int:
-        return len(self.spectral.matrix)
+        count = 0
+        for step in self.steps:
+            count = step.feature_count(count)
+        return count

@@ -167,7 +167,7 @@ class _Batch:
         outcomes: Iterable[TileOutcome] = self.tiles.label_tiles(fitted.model, resampling)
         if resampling:
             outcomes = list(outcomes)
-            better = refitted_if_missed(self.folder, fitted, self.request, self.tiles.workers)
+            better = refitted_if_missed(self.tiles, fitted.model)
             if better:
                 fitted = better
                 save_model(self.folder, fitted, self.tiles.sources, self.request, self.tiles.identities.settings)
@@ -182,22 +182,19 @@ class _Batch:
         saved = saved_model(self.folder, self.request, settings)
         if saved:
             return saved
-        unchecked_sample = None
         if self.request.model:
             fitted = Fitted(self.request.model, notes=[])
         else:
             options = self.tiles.sent_request.options
-            fitted, unchecked_sample = fit_pooled(
-                self.tiles.sent_sources, options, self.tiles.map_tiles, self.tiles.workers
-            )
+            fitted = fit_pooled(self.tiles.sent_sources, options, self.tiles.map_tiles, self.tiles.workers)
 
         if self.folder.overwrite:
             names = [source.name for source in self.tiles.sources]
             self.folder.release([MODEL_KEY, SUMMARY_KEY, *names, *self.tiles.recorded_tiles()])
         with writing_to(self.folder.path):
             self.folder.progress.delete_samples()
-            if unchecked_sample:
-                self.folder.progress.put_sample(MODEL_KEY, unchecked_sample)
+            if fitted.sample:
+                self.folder.progress.put_sample(MODEL_KEY, fitted.sample)
         save_model(self.folder, fitted, self.tiles.sources, self.request, settings)
         return fitted
 

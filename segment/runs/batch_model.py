@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from segment.base.urls import is_remote
-from segment.base.workers import Workers
 from segment.errors import InputError
-from segment.fit.fit import Fitted, fit, fit_missed_cover, notes_on_classes
+from segment.fit.fit import Fitted, fit_missed_cover
 from segment.inputs.source import Source
 from segment.model.model import Model
 from segment.runs.folder import Folder
 from segment.runs.identity import METHOD, Digest, Identity, digest, model_digest
 from segment.runs.mapping import REFIT_NOTE
-from segment.runs.pooling import BATCH_NAME
+from segment.runs.pooling import fit_batch
 from segment.runs.reader import Resampling
 from segment.runs.request import Request
 from segment.runs.scene import MODEL_KEY
 from segment.runs.staging import new_stage
+from segment.runs.tile_work import TileWork
 from segment.scenes.sample import Pool
 
 MODEL_FILE = "batch_model.json"
@@ -89,20 +89,24 @@ def pending_resampling(folder: Folder, request: Request) -> Resampling | None:
     return Resampling.like(fitted_on, request.options.fit.seed)
 
 
-def refitted_if_missed(folder: Folder, fitted: Fitted, request: Request, workers: Workers) -> Fitted | None:
+def refitted_if_missed(tiles: TileWork, model: Model) -> Fitted | None:
     """A model fitted on the samples of all the tiles, if those show a cover that the batch's model missed."""
-    samples = dict(folder.progress.samples())
-    fitted_on = samples.pop(MODEL_KEY)
+    samples = dict(tiles.folder.progress.samples())
+    fitted_on = samples[MODEL_KEY]
     pool = Pool(len(fitted_on))
-    for sample in samples.values():
-        pool.add(sample)
+    for number, source in enumerate(tiles.sources, 1):
+        sample = samples.get(source.name)
+        if sample:
+            places = sample.places.copy()
+            places[0] = number  # Tiles may have come or gone since it was drawn.
+            pool.add(replace(sample, places=places))
     whole = pool.drain()
 
-    options = request.options
-    if whole is None or not fit_missed_cover(fitted_on, whole, fitted.model, options.fit):
+    options = tiles.sent_request.options
+    if whole is None or not fit_missed_cover(fitted_on, whole, model, options.fit):
         return None
-    model, notes = fit(whole, fitted.model.band_set, BATCH_NAME, options.fit, options.read, workers)
-    return Fitted(replace(model, fills=fitted.model.fills), [*notes, *notes_on_classes(model, options.fit), REFIT_NOTE])
+    fitted = fit_batch(whole, model.band_set, model.fills, tiles.sent_sources, options, tiles.map_tiles, tiles.workers)
+    return Fitted(fitted.model, [*fitted.notes, REFIT_NOTE])
 
 
 def _arguments_digest(request: Request) -> str:

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from segment.base.bands import BandSet
 from segment.base.options import Options
 from segment.base.workers import Workers, in_background
@@ -66,17 +64,15 @@ def _fit_and_label(
     if sample is None:
         raise empty_scene_error(info, census=census)
 
-    from segment.fit.fit import fit, fit_missed_cover, notes_on_classes
+    from segment.fit.fit import FitInput, fit, fit_missed_cover, notes_on_classes
 
     def fit_on(sample: Sample, band_set: BandSet) -> Fitted:
-        fitted = fit(sample, band_set, info.name, options.fit, options.read, workers)
+        fitted = fit(FitInput(info.name, sample, band_set, options.read, reader.measure), options.fit, workers)
+        reader.narrow_to(fitted.model.band_set)
         fills = tuple(FillDecision(value, True) for value in validity.found_fills(census))
-        fitted = fitted._replace(model=replace(fitted.model, fills=fills))
-        if fitted.model.band_set != band_set:  # It left bands out, so the scene is read as `apply` will read it.
-            reader.reopen(validity, fitted.model.band_set)
-        return fitted
+        return fitted._replace(model=replace(fitted.model, fills=fills))
 
-    model, notes = fit_on(sample, info.band_set)
+    model, notes, fitted_on = fit_on(sample, info.band_set)
     resampling = None
     if not complete and not options.fit.paper:
         resampling = Resampling.like(sample, options.fit.seed)
@@ -86,18 +82,13 @@ def _fit_and_label(
             reader.reopen(replace(reader.scene.info.validity, empty_bands=validity.empty_bands), wanted=None)
         return None
 
-    if whole and fit_missed_cover(sample_in_bands(sample, info.band_set, model.band_set), whole, model, options.fit):
-        model, _ = fit_on(whole, model.band_set)
+    if whole and fitted_on and fit_missed_cover(fitted_on, whole, model, options.fit):
+        model = fit_on(whole, model.band_set).model
         notes.append(REFIT_NOTE)
         scene_map, _ = reader.label_once(model, options.finish, take_labels)
     scene_map.check_not_empty()
     opening_notes = [note for note in info.notes if note not in scene_map.info.notes]
     return Mapped(scene_map, scene_map.summary([*opening_notes, *notes, *notes_on_classes(model, options.fit)]))
-
-
-def sample_in_bands(sample: Sample, sampled: BandSet, wanted: BandSet) -> Sample:
-    """A sample in only those of its bands that a model kept."""
-    return sample.of_bands(np.array([band in wanted.bands for band in sampled.bands]))
 
 
 def _load_kernels() -> None:

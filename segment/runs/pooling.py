@@ -13,17 +13,17 @@ from segment.base.bands import BandSet, commonest
 from segment.base.options import Options, ReadOptions
 from segment.base.workers import Progress, Workers
 from segment.errors import InputError
-from segment.fit.fit import Fitted, fit, notes_on_classes
+from segment.fit.fit import FitInput, Fitted, fit, notes_on_classes
 from segment.fit.sample_size import sample_size
 from segment.inputs.source import Source
 from segment.model.model import FillDecision
-from segment.runs.mapping import sample_in_bands
-from segment.runs.tiles import Failure, TileMap, TileToSample, read_bands, sample_tile
+from segment.model.recipe import Recipe
+from segment.runs.tiles import Failure, TileMap, TileToSample, measure_tile, read_bands, sample_tile
 from segment.scenes.census import Validity
 from segment.scenes.sample import Pool, Sample
 from segment.scenes.sampling import too_many_pixels
 
-BATCH_NAME = "The batch"
+_NAME = "The batch"
 _TILES_PER_ROUND = 200
 _ENOUGH_TILES = 50  # with valid pixels
 _VOTING_TILES = 9
@@ -58,10 +58,8 @@ class Pooled(NamedTuple):
         return tuple(decisions)
 
 
-def fit_pooled(
-    sources: Sequence[Source], options: Options, map_tiles: TileMap, workers: Workers
-) -> tuple[Fitted, Sample | None]:
-    """Fit a batch's model. Return its sample too if that is of only a part of the batch, and so must be checked."""
+def fit_pooled(sources: Sequence[Source], options: Options, map_tiles: TileMap, workers: Workers) -> Fitted:
+    """Fit a batch's model. It keeps its sample only if that is of only a part of the batch, and so must be checked."""
     bands = common_bands(sources, options.read, map_tiles)
     pooled = pooled_sample(sources, bands, options, Validity(), map_tiles, workers.progress)
     fills = pooled.fills()
@@ -69,11 +67,42 @@ def fit_pooled(
         # Some tiles were outvoted, so their samples hold fill or lack data.
         pooled = pooled_sample(sources, bands, options, settled_validity(fills), map_tiles, workers.progress)
 
-    model, notes = fit(pooled.sample, bands, BATCH_NAME, options.fit, options.read, workers)
-    fitted = Fitted(replace(model, fills=fills), [*notes, *notes_on_classes(model, options.fit)])
+    fitted = fit_batch(pooled.sample, bands, fills, sources, options, map_tiles, workers)
     if pooled.complete or options.fit.paper:
-        return fitted, None
-    return fitted, sample_in_bands(pooled.sample, bands, model.band_set)
+        return fitted._replace(sample=None)
+    return fitted
+
+
+def fit_batch(
+    sample: Sample,
+    bands: BandSet,
+    fills: tuple[FillDecision, ...],
+    sources: Sequence[Source],
+    options: Options,
+    map_tiles: TileMap,
+    workers: Workers,
+) -> Fitted:
+    """Fit a model to a sample whose places number these tiles."""
+
+    def measure(kept_bands: BandSet, sample: Sample, recipe: Recipe) -> Sample:
+        by_tile = np.argsort(sample.places[0], kind="stable")
+        numbers, starts = np.unique(sample.places[0, by_tile], return_index=True)
+        parts = zip(numbers, np.split(by_tile, starts[1:]), strict=True)
+        tiles = ((sources[number - 1], sample.take(members)) for number, members in parts)
+        task = partial(measure_tile, options.read, kept_bands, settled_validity(fills), recipe)
+        measured = []
+        for done, outcome in enumerate(map_tiles(task, tiles), 1):
+            workers.progress("Measuring context", done, len(numbers))
+            if not isinstance(outcome, Failure):
+                measured.append(outcome)
+        if not measured:
+            raise InputError("The sampled tiles can no longer be read. Check that they are still there.")
+        joined = Sample.joined(measured)
+        return joined.take(np.argsort(joined.keys, kind="stable"))
+
+    fitted = fit(FitInput(_NAME, sample, bands, options.read, measure), options.fit, workers)
+    model = replace(fitted.model, fills=fills)
+    return Fitted(model, [*fitted.notes, *notes_on_classes(model, options.fit)], fitted.sample)
 
 
 def settled_validity(fills: Iterable[FillDecision]) -> Validity:
@@ -134,7 +163,7 @@ def pooled_sample(
             if census.pixels:
                 sampled += 1
             if size.wanted is None and len(pool) > size.limit:
-                raise too_many_pixels(BATCH_NAME, size.limit, len(bands.bands))
+                raise too_many_pixels(_NAME, size.limit, len(bands.bands))
         if sampled >= _ENOUGH_TILES:
             break
 

@@ -120,7 +120,10 @@ class ProgressFile:
 
     def put_sample(self, key: str, sample: Sample) -> None:
         """Keep sampled pixels until the batch's model has been checked against them."""
-        arrays = {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in vars(sample).items()}
+        arrays = {}
+        for name, array in vars(sample).items():
+            if array is not None:
+                arrays[name] = (array.dtype.str, array.shape, array.tobytes())
         with self._database:
             self._database.execute(
                 "INSERT OR REPLACE INTO samples VALUES (?, ?)", (key, msgspec.msgpack.encode(arrays))

@@ -123,6 +123,8 @@ def _transform(recipe: Recipe) -> dict[str, Any] | None:
         case _:
             return None
     spectral = recipe.spectral
+    if spectral.logarithm is not None:
+        return None
     return {
         "origin": spectral.origin.tolist(),
         "spread": spectral.spread.tolist(),

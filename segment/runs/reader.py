@@ -13,6 +13,7 @@ from segment.base.workers import Workers
 from segment.fit.sample_size import sample_size
 from segment.inputs.source import AnySource
 from segment.model.model import Model
+from segment.model.recipe import Recipe
 from segment.scenes.census import Census, Validity
 from segment.scenes.opening import open_scene
 from segment.scenes.sample import Sample
@@ -82,6 +83,19 @@ class SceneReader(ExitStack):
             if not self.corrected_by(drawn.census):
                 return SampledScene(drawn, self.scene.info.validity)
 
+    def measure(self, bands: BandSet, sample: Sample, recipe: Recipe) -> Sample:
+        """The sample with its features by a recipe for these bands, read from the scene again."""
+        from segment.features.places import with_features
+
+        self.narrow_to(bands)
+        self._workers.progress("Measuring context", 0, 1)
+        return with_features(self.scene, sample, recipe, self._workers.map)
+
+    def narrow_to(self, bands: BandSet) -> None:
+        """Read only the bands that a fit kept, as `apply` will."""
+        if bands.bands != self.scene.info.band_set.bands:
+            self.reopen(self.scene.info.validity, bands)
+
     def label_once(
         self,
         model: Model,
@@ -96,15 +110,15 @@ class SceneReader(ExitStack):
         from segment.label.resampling import WholeSample
         from segment.label.scene_map import THUMBNAIL_SIDE, SceneMap
 
-        consumers = []
+        whole_sample = None
         if resampling:
-            consumers.append(WholeSample(self.scene.info, *resampling, tile=tile))
+            whole_sample = WholeSample(self.scene.info, *resampling, tile=tile)
         side = thumbnail_side or THUMBNAIL_SIDE
-        scene_map = SceneMap(self.scene, model, options, self._workers, thumbnail_side=side, consumers=consumers)
+        scene_map = SceneMap(self.scene, model, options, self._workers, thumbnail_side=side, whole_sample=whole_sample)
         take_labels(scene_map)
-        if not consumers:
+        if whole_sample is None:
             return scene_map, None
-        return scene_map, consumers[0].pool.drain()
+        return scene_map, whole_sample.pool.drain()
 
     def label(self, label_once: Callable[[], tuple[SceneMap, Sample | None]]) -> tuple[SceneMap, Sample | None]:
         """Repeat a call of `label_once` until its census agrees with how the scene was read."""

@@ -15,6 +15,7 @@ from segment.inputs.source import Source
 from segment.label.scene_map import SceneMap
 from segment.label.summary import SceneSummary
 from segment.model.model import Model
+from segment.model.recipe import Recipe
 from segment.runs import outputs
 from segment.runs.reader import Resampling, SampledScene, SceneReader
 from segment.runs.request import Request
@@ -69,6 +70,20 @@ def sample_tile(
 ) -> SampledScene:
     with SceneReader(tile.source, options.read, workers, validity, bands) as reader:
         return reader.sample(options.fit, ceiling=tile.ceiling, tile=tile.number)
+
+
+def measure_tile(
+    options: ReadOptions,
+    bands: BandSet,
+    validity: Validity,
+    recipe: Recipe,
+    tile: tuple[Source, Sample],
+    workers: Workers,
+) -> Sample:
+    """A tile's part of a sample, with its features by a recipe that looks far."""
+    source, sample = tile
+    with SceneReader(source, options, workers, validity, bands) as reader:
+        return reader.measure(bands, sample, recipe)
 
 
 class TileToLabel(NamedTuple):

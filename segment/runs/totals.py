@@ -13,7 +13,7 @@ class ClassTotals:
 
     def __init__(self, model: Model) -> None:
         self._classes = model.classes
-        self._origin = model.recipe.spectral.origin  # Summing differences from it keeps the squares precise.
+        self._origin = model.band_origins
         self._pixels = np.zeros(model.k, np.int64)
         self._hectares = np.zeros(model.k)  # NaN once a tile has no area
         self._measured_pixels = np.zeros(model.k)

@@ -17,13 +17,15 @@ _SPARE_ROOM = 1.25  # A pool grows to this many times its size before it drops p
 class Sample:
     """Pixels with their places, and with their eight neighbours, from which a fit learns how rough the scene is.
 
-    Features that look further are computed at the places, by `features.places.features_at`.
+    Features that look further are computed at the places, by `features.places`.
     """
 
     values: np.ndarray  # (bands, 3, pixels, 3), scaled; a neighbour that is not valid repeats the pixel
     valid: np.ndarray  # (3, pixels, 3). The patches lie side by side, as one image three rows high.
     places: np.ndarray  # (3, pixels): each pixel's tile, row and column. The tile of a single scene is 0.
     keys: np.ndarray  # (pixels,)
+    features: np.ndarray | None = None  # (features, pixels), once there is a recipe
+    outliers: np.ndarray | None = None  # (pixels,), marking any that a fit leaves out
 
     @classmethod
     def joined(cls, parts: Sequence["Sample"]) -> "Sample":
@@ -32,6 +34,8 @@ class Sample:
             valid=np.concatenate([part.valid for part in parts], axis=1),
             places=np.concatenate([part.places for part in parts], axis=1),
             keys=np.concatenate([part.keys for part in parts]),
+            features=None if parts[0].features is None else np.concatenate([part.points for part in parts], axis=1),
+            outliers=_joined_outliers(parts),
         )
 
     def __len__(self) -> int:
@@ -46,6 +50,25 @@ class Sample:
     def band_count(self) -> int:
         return len(self.values)
 
+    @property
+    def points(self) -> np.ndarray:
+        """The features of a sample that has them."""
+        assert self.features is not None
+        return self.features
+
+    @property
+    def is_usual(self) -> np.ndarray:
+        """Which pixels are no outliers."""
+        if self.outliers is None:
+            return np.ones(len(self), bool)
+        return ~self.outliers
+
+    def usual(self) -> "Sample":
+        """The sample without its outliers."""
+        if self.outliers is None:
+            return self
+        return replace(self.take(np.flatnonzero(self.is_usual)), outliers=None)
+
     def of_bands(self, kept: np.ndarray) -> "Sample":
         """The same pixels in only the bands that are marked."""
         if kept.all():
@@ -59,7 +82,15 @@ class Sample:
             valid=self.valid.take(chosen, axis=1),
             places=self.places.take(chosen, axis=1),
             keys=self.keys[chosen],
+            features=None if self.features is None else self.features.take(chosen, axis=1),
+            outliers=None if self.outliers is None else self.outliers[chosen],
         )
+
+
+def _joined_outliers(parts: Sequence[Sample]) -> np.ndarray | None:
+    if all(part.outliers is None for part in parts):
+        return None
+    return ~np.concatenate([part.is_usual for part in parts])
 
 
 class Pool:

@@ -32,15 +32,17 @@ class SampleSize(NamedTuple):
         return self.wanted or self.limit + 1
 
 
-class _Blocks(NamedTuple):
+class SampledBlocks(NamedTuple):
     """The squares that a scene is sampled from."""
 
     side: int
     per_round: int
 
 
-_FEW_BAND_BLOCKS = _Blocks(side=512, per_round=49)
-_MANY_BAND_BLOCKS = _Blocks(side=256, per_round=20)
+def sampled_blocks(band_count: int) -> SampledBlocks:
+    if band_count > MANY_BANDS:
+        return SampledBlocks(side=256, per_round=20)
+    return SampledBlocks(side=512, per_round=49)
 
 
 class _Found(NamedTuple):
@@ -68,7 +70,7 @@ def sample_scene(
     `ceiling` may be left out.
     """
     info = scene.info
-    side, per_round = _MANY_BAND_BLOCKS if info.band_count > MANY_BANDS else _FEW_BAND_BLOCKS
+    side, per_round = sampled_blocks(info.band_count)
     blocks = list(info.extent.cut(side, side))
     if size.wanted is None:
         per_round = len(blocks)
@@ -171,9 +173,7 @@ class _BlockSampler:
         rows = top + (order // side + int(down * side)) % side
         columns = left + (order + int(across * side)) % side
 
-        in_rows = (rows >= part.top) & (rows < part.bottom)
-        in_columns = (columns >= part.left) & (columns < part.right)
-        ranks = np.flatnonzero(in_rows & in_columns)
+        ranks = np.flatnonzero(part.holds(rows, columns))
         is_valid = pixels.valid[rows[ranks] - window.top, columns[ranks] - window.left]
         ranks = ranks[is_valid][:size]
         if self.scene.info.band_count > MANY_BANDS:  # Then fetching in the order of memory pays.

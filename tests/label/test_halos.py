@@ -12,7 +12,7 @@ import segment
 from segment.base.window import Window
 from segment.base.workers import serial_map, thread_map
 from segment.features.chain import FeatureChain
-from segment.features.places import features_at
+from segment.features.places import with_features
 from segment.label.labeller import Labeller
 from segment.label.pieces import Piece, regroup
 from segment.model.recipe import Recipe, Smooth
@@ -94,10 +94,16 @@ def test_any_one_window_is_labelled_as_in_the_whole_scene(wide, window):
     assert np.array_equal(block.labels, labels[window.within(scene.info.extent)])
 
 
-def test_the_sample_gets_the_features_that_labelling_sees(wide):
+@pytest.mark.parametrize("corner", [1249, 500])
+def test_the_sample_gets_the_features_that_labelling_sees(wide, corner):
+    """A sample from only the first block is measured in that block, without the pixels near its inner sides."""
     values, valid, model, _ = wide
     scene = scene_of(values, valid)
     extent = scene.info.extent
     everywhere = FeatureChain(model.recipe)(read_with_halo(scene, extent, model.recipe.halo), extent)
-    _, rows, columns = sample_scene(scene, SampleSize(3000, 3000), 0, serial_map).sample.places
-    assert np.array_equal(features_at(scene, model.recipe, rows, columns, serial_map), everywhere[:, rows, columns])
+    sample = sample_scene(scene, SampleSize(3000, 3000), 0, serial_map).sample
+    sample = sample.take(np.flatnonzero(sample.places.max(axis=0) < corner))
+    measured = with_features(scene, sample, model.recipe, serial_map)
+    _, rows, columns = measured.places
+    assert np.array_equal(measured.features, everywhere[:, rows, columns])
+    assert len(measured) > 0.7 * len(sample)
