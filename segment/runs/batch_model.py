@@ -1,8 +1,11 @@
 """The model that the tiles of a batch share. It is saved before any of them is labelled, so that a rerun keeps it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from segment.base.urls import is_remote
 from segment.errors import InputError
@@ -17,8 +20,10 @@ from segment.runs.reader import Resampling
 from segment.runs.request import Request
 from segment.runs.scene import MODEL_KEY
 from segment.runs.staging import new_stage
-from segment.runs.tile_work import TileWork
 from segment.scenes.sample import Pool
+
+if TYPE_CHECKING:
+    from segment.runs.tile_work import TileWork
 
 MODEL_FILE = "batch_model.json"
 
