@@ -1,11 +1,13 @@
-"""Suggest names and natural colours for classes from their spectra."""
+"""Suggest names for classes from their spectra, and make their legend."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from segment.base.bands import BandSet
-from segment.model.legend import Class, Legend, Naming, distinct_color, numbered_name
+from segment.fit.colors import Painter
+from segment.fit.palette import distinct_colors, to_oklab
+from segment.model.legend import Class, Legend, Naming, numbered_name
 
 
 class _Cover(NamedTuple):
@@ -23,7 +25,6 @@ _BARE = _Cover("Bare or built", (150, 92, 70), (236, 196, 150))
 _BRIGHT = _Cover("Bright or cloud", (215, 215, 222), (252, 252, 252))
 
 _ONLY_SHADE = 0.4  # of the way from dark to bright, for the only class of a cover
-_UNSURE_COLORS = ("#8e6bbf", "#d1495b", "#f0a830", "#ee9cc4", "#5d5d6b", "#7a2e6b")  # unlike any natural colour
 
 _NEEDED_ROLES = {"green", "red", "nir"}
 _USED_ROLES = _NEEDED_ROLES | {"swir1"}
@@ -72,6 +73,7 @@ class Namer:
     """Names the clusters of one scene, of which it gets (bands, pixels) to judge their brightness by."""
 
     def __init__(self, band_set: BandSet, pixels: np.ndarray) -> None:
+        self._painter = Painter(band_set, pixels)
         self._units = band_set.units
         self._bands = {band.role: at for at, band in enumerate(band_set.bands) if band.role in _USED_ROLES}
         self._levels = {}
@@ -81,22 +83,30 @@ class Namer:
     def legend(self, spectra: np.ndarray) -> Legend:
         """A class for each cluster, from their (clusters, bands) means."""
         covers = [self._cover(spectrum) for spectrum in spectra]
+        colors = self._colors(spectra, covers)
         classes = []
-        for cluster, cover in enumerate(covers):
+        for cluster, (cover, color) in enumerate(zip(covers, colors, strict=True)):
             value = cluster + 1
-            position = covers[:cluster].count(cover)
-            count = covers.count(cover)
             naming: Naming
             if cover is None:
                 naming = "numbered"
                 name = numbered_name(value)
-                color = _unsure_color(position, count, len(covers))
             else:
                 naming = "suggested"
-                name = f"{cover.name} {position + 1}" if count > 1 else cover.name
-                color = _shade(cover, position, count)
+                name = cover.name
+                if covers.count(cover) > 1:
+                    name += f" {covers[:value].count(cover)}"
             classes.append(Class(value=value, name=name, color=color, naming=naming, id=value, clusters=(cluster,)))
         return tuple(classes)
+
+    def _colors(self, spectra: np.ndarray, covers: list[_Cover | None]) -> list[str]:
+        """A shade of its cover for each cluster that has one, and its own colour for any other, all pushed apart."""
+        wanted = self._painter.colors(spectra)
+        for cover in set(covers):
+            if cover is not None:
+                clusters = [cluster for cluster, own in enumerate(covers) if own == cover]
+                wanted[clusters] = _shades(cover, len(clusters))
+        return distinct_colors(wanted)
 
     def _cover(self, means: np.ndarray) -> _Cover | None:
         """The kind of cover that a spectrum shows, or None when unsure."""
@@ -169,16 +179,10 @@ def _is_damp(measures: _Measures) -> bool:
     return measures.mndwi > _MARSH_MNDWI
 
 
-def _shade(cover: _Cover, position: int, count: int) -> str:
-    """The colour for one of the `count` classes of a cover."""
-    share = position / (count - 1) if count > 1 else _ONLY_SHADE
-    dark = np.array(cover.dark)
-    rgb = dark + (np.array(cover.bright) - dark) * share
-    return "#" + bytes(rgb.astype(np.uint8)).hex()
-
-
-def _unsure_color(position: int, count: int, class_count: int) -> str:
-    """The colour for one of the `count` classes without a name. Beside named ones, it must not look natural."""
-    if count < class_count and count <= len(_UNSURE_COLORS):
-        return _UNSURE_COLORS[position]
-    return distinct_color(position)
+def _shades(cover: _Cover, count: int) -> np.ndarray:
+    """The OKLab colours for the `count` classes of a cover, from dark to bright."""
+    shares = np.array([_ONLY_SHADE])
+    if count > 1:
+        shares = np.linspace(0, 1, count)
+    rgb = cover.dark + np.outer(shares, np.subtract(cover.bright, cover.dark))
+    return to_oklab(rgb / 255)

@@ -1,6 +1,5 @@
 """The classes of a map: their numbers, names and colours, and the clusters that each holds."""
 
-import colorsys
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -12,23 +11,6 @@ Naming = Literal["numbered", "suggested", "given"]
 
 _MAX_NAME = 200
 _ONE_LINE = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
-_DISTINCT_COLORS = (
-    "#3b6fb6",
-    "#e8912d",
-    "#3f9c5a",
-    "#d1495b",
-    "#8e6bbf",
-    "#f0d04a",
-    "#45b8c4",
-    "#8c5a3c",
-    "#ee9cc4",
-    "#a8c957",
-    "#23395d",
-    "#b8b8b8",
-)
-_GOLDEN_STEP = 0.618034  # Steps of this size round the circle never repeat a hue.
-_LIGHTNESSES = (0.35, 0.55, 0.72)
-_SATURATION = 0.65
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,16 +82,6 @@ def check_legend(legend: Legend, cluster_count: int) -> None:
     require(all(entry.clusters for entry in legend), "a class holds no cluster")
     require(sorted(clusters) == list(range(cluster_count)), "the classes must hold each cluster once")
     require(len({entry.id for entry in legend}) == len(legend), "two classes have one id")
-
-
-def distinct_color(position: int) -> str:
-    """A colour unlike those of the positions before it."""
-    if position < len(_DISTINCT_COLORS):
-        return _DISTINCT_COLORS[position]
-    hue = position * _GOLDEN_STEP % 1
-    lightness = _LIGHTNESSES[position % len(_LIGHTNESSES)]
-    rgb = colorsys.hls_to_rgb(hue, lightness, _SATURATION)
-    return "#" + bytes(round(255 * part) for part in rgb).hex()
 
 
 def _as_hex(color: str) -> str:

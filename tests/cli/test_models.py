@@ -64,7 +64,8 @@ def test_apply_never_rewrites_its_model(command, scene, labels):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_names_and_colours_can_be_edited_by_hand(labels, encoding):
-    text = Path(MODEL).read_text().replace('"Class 1"', '"Forêt"', 1).replace("#3b6fb6", "#0A0", 1)
+    color = segment.Model.load(MODEL).classes[0].color
+    text = Path(MODEL).read_text().replace('"Class 1"', '"Forêt"', 1).replace(color, "#0A0", 1)
     Path(MODEL).write_text(text, encoding=encoding, newline="\r\n")
     first = segment.Model.load(MODEL).classes[0]
     assert (first.name, first.color) == ("Forêt", "#00aa00")

@@ -1,0 +1,32 @@
+"""Which bands make a colour picture of a scene."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from segment.base.bands import Band
+
+GAMMA = 0.75  # lightens the stretched bands
+
+_COMPOSITES = (("red", "green", "blue"), ("nir", "red", "green"), ("swir1", "nir", "red"))
+_SPECTROMETER_BANDS = 24
+_SPECTROMETER_RGB = (0.14, 0.09, 0.04)  # how far along its bands these lie, if it spans 400 to 2500 nm
+_BRIGHTEST_FRACTION = 1.5
+
+
+def composite_bands(bands: Sequence[Band], stretch: np.ndarray) -> list[int]:
+    """The bands to show as red, green and blue."""
+    roles = [band.role for band in bands]
+    for wanted in _COMPOSITES:
+        if set(wanted) <= set(roles):
+            return [roles.index(role) for role in wanted]
+
+    count = len(bands)
+    if count < 3:
+        return [0, count - 1, count - 1]
+    if count > _SPECTROMETER_BANDS:
+        return [round(share * count) for share in _SPECTROMETER_RGB]
+    # Cameras store red first, in bytes; satellites store blue first.
+    if count <= 4 and _BRIGHTEST_FRACTION < stretch.max() <= 255:
+        return [0, 1, 2]
+    return [2, 1, 0]
