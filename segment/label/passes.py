@@ -1,6 +1,7 @@
 """One pass over a whole scene: label each window, and show it to whatever would otherwise need a pass of its own."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from segment.base.workers import Workers
@@ -8,6 +9,7 @@ from segment.label.labeller import LabelBlock, Labeller
 from segment.label.pieces import Piece
 from segment.scenes.halo import HaloWindow
 from segment.scenes.scene import Scene
+from segment.scenes.strips import with_surroundings
 from segment.scenes.walk import walk
 from segment.scenes.windows import plan_windows
 
@@ -31,7 +33,8 @@ def label_scene(
     """Yield labelled pieces that tile the scene's extent."""
 
     def label_and_measure(source: HaloWindow) -> tuple[Piece, list[object]]:
-        block = labeller.label(source)
+        block = labeller.label(with_surroundings(source, scene.info.surroundings))
+        block = replace(block, source=source)  # Consumers count and sample the scene's own pixels only.
         return Piece(block.window, block.planes), [consumer.measure(block) for consumer in consumers]
 
     halo = max(labeller.halo, 1)  # A consumer may look at a pixel's neighbours.

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from segment.base.urls import is_remote, query_without_credentials, redact
@@ -80,6 +81,18 @@ class RunIdentity:
         if not self._mask_is_known:
             return None
         return source.fingerprint()
+
+
+def with_neighbours(tile: Identity, neighbours: Sequence[Identity]) -> Identity:
+    """The identity of a tile whose labels depend on the input of these other tiles too."""
+    if not neighbours:
+        return tile
+    inputs = []
+    for identity in (tile, *neighbours):
+        if identity.input is None:
+            return tile._replace(input=None)
+        inputs.append(identity.input.current)
+    return tile._replace(input=Digest(digest(*inputs)))
 
 
 def model_digest(model: Model) -> str:

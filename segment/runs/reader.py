@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,10 +14,12 @@ from segment.fit.sample_size import sample_size
 from segment.inputs.source import AnySource
 from segment.model.model import Model
 from segment.model.recipe import Recipe
+from segment.runs.strip_files import StoredStrip, load_strips
 from segment.scenes.census import Census, Validity
 from segment.scenes.opening import open_scene
 from segment.scenes.sample import Sample
 from segment.scenes.sampling import Drawn, sample_scene
+from segment.scenes.strips import Surrounded
 
 if TYPE_CHECKING:
     from segment.label.scene_map import SceneMap
@@ -105,6 +107,7 @@ class SceneReader(ExitStack):
         resampling: Resampling | None = None,
         tile: int = 0,
         thumbnail_side: int | None = None,
+        strips: Sequence[StoredStrip] = (),
     ) -> tuple[SceneMap, Sample | None]:
         """Have `take_labels` go through the scene's map. Return that, and a sample of all of it if one is asked for."""
         from segment.label.resampling import WholeSample
@@ -114,7 +117,8 @@ class SceneReader(ExitStack):
         if resampling:
             whole_sample = WholeSample(self.scene.info, *resampling, tile=tile)
         side = thumbnail_side or THUMBNAIL_SIDE
-        scene_map = SceneMap(self.scene, model, options, self._workers, thumbnail_side=side, whole_sample=whole_sample)
+        scene = Surrounded(self.scene, load_strips(strips, self.scene.info))
+        scene_map = SceneMap(scene, model, options, self._workers, thumbnail_side=side, whole_sample=whole_sample)
         take_labels(scene_map)
         if whole_sample is None:
             return scene_map, None

@@ -1,7 +1,7 @@
 """Map the unfinished tiles of a batch. Workers stage files; only this process, which has the lock, publishes them."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple, TypeVar
@@ -15,15 +15,22 @@ from segment.runs.batch_model import (
 )
 from segment.runs.edited import edited_model
 from segment.runs.folder import Folder
-from segment.runs.identity import Digest, Identity, RunIdentity, batch_model_digest, model_digest
+from segment.runs.identity import Digest, Identity, RunIdentity, batch_model_digest, model_digest, with_neighbours
+from segment.runs.neighbours import Neighbours
 from segment.runs.pooling import settled_validity
 from segment.runs.rasters import RasterFiles
 from segment.runs.reader import Resampling
 from segment.runs.request import Request
 from segment.runs.result import Result, done_result
 from segment.runs.scene import MODEL_KEY, SUMMARY_KEY, StagedScene, publish_scene
-from segment.runs.staging import writing_to
+from segment.runs.staging import new_stage, writing_to
+from segment.runs.strip_files import StripCutter
+from segment.runs.strip_supply import StripSupply, read_footprints
 from segment.runs.tiles import Failure, StagedTile, TileLabeller, TileMap, TileToLabel, map_tile_alone
+from segment.scenes.census import Validity
+
+_MOST_HALO_ALONE = 1  # With no wider a halo, too few labels would change to be worth reading the neighbours.
+_TILES_PER_ROUND = 1024  # Strips are cut for so many tiles at a time, which bounds their room on disk.
 
 Staged = TypeVar("Staged", StagedTile, StagedScene)
 
@@ -32,7 +39,7 @@ class _TilePlan(NamedTuple):
     source: Source
     identity: Identity
     finished: bool
-    edited_model: Model | None = None  # of a tile that has a model of its own
+    tile: TileToLabel  # as its worker gets it
 
 
 class TileOutcome(NamedTuple):
@@ -57,7 +64,7 @@ class TileWork:
 
     def label_tiles(self, model: Model, resampling: Resampling | None) -> Iterator[TileOutcome]:
         """Label the unfinished tiles."""
-        plans = [self._plan(source, identity) for source, identity in self._identified(batch_model_digest(model))]
+        identities = list(self._tile_identities(batch_model_digest(model)))
         # Another scene's true black says nothing of this batch's collars, but its collar is theirs too.
         fills = [fill for fill in model.fills if fill.is_fill or self.request.model is None]
         task = TileLabeller(
@@ -74,57 +81,100 @@ class TileWork:
                     self.folder.progress.put_sample(plan.source.name, staged.sample)
             self.folder.publish(plan.source.name, staged.stage, plan.identity, staged.summary)
 
-        return self._carry_out(plans, task, publish)
+        if model.recipe.halo > _MOST_HALO_ALONE:
+            return self._carry_out(self._rounds_with_strips(model, task.validity, identities), task, publish)
+        plans = [self._plan(at, identity) for at, identity in enumerate(identities)]
+        return self._carry_out([plans], task, publish)
 
     def map_tiles_alone(self) -> Iterator[TileOutcome]:
         """Fit and label the unfinished tiles, and draw again those whose model was edited."""
         plans = []
-        for source, identity in self._identified(model=None):
+        for at, identity in enumerate(self._tile_identities(model=None)):
+            source = self.sources[at]
             model_path = self.request.output_paths(self.folder.path, source.name)["model"]
             edited = edited_model(self.folder, source.name, identity, model_path)
             if edited:
                 identity = identity._replace(model=model_digest(edited))
-            plans.append(self._plan(source, identity)._replace(edited_model=edited))
+            plan = self._plan(at, identity)
+            plans.append(plan._replace(tile=plan.tile._replace(edited_model=edited)))
 
         def publish(plan: _TilePlan, staged: StagedScene) -> None:
-            is_edited = plan.edited_model is not None
+            is_edited = plan.tile.edited_model is not None
             publish_scene(self.folder, plan.source.name, staged, plan.identity, keeps_model=is_edited)
 
         return self._carry_out(
-            plans, partial(map_tile_alone, self.sent_request, self.folder.staging.absolute()), publish
+            [plans], partial(map_tile_alone, self.sent_request, self.folder.staging.absolute()), publish
         )
 
-    def _identified(self, model: Digest | None) -> Iterator[tuple[Source, Identity]]:
-        """Each tile with its identity. That of a remote tile takes a request, so those are made on threads."""
+    def _tile_identities(self, model: Digest | None) -> Iterator[Identity]:
+        """Each tile's own identity. That of a remote tile takes a request, so those are made on threads."""
         identify = partial(self.identities.of_tile, model)
         map = serial_map if self.sources[0].size() else self.workers.map
-        return zip(self.sources, map(identify, self.sources), strict=True)
+        return map(identify, self.sources)
 
-    def _plan(self, source: Source, identity: Identity) -> _TilePlan:
-        return _TilePlan(source, identity, finished=self.folder.finished(source.name, identity) is not None)
+    def _plan(self, at: int, identity: Identity) -> _TilePlan:
+        source = self.sources[at]
+        return _TilePlan(
+            source=source,
+            identity=identity,
+            finished=self.folder.finished(source.name, identity) is not None,
+            tile=TileToLabel(self.sent_sources[at], number=at + 1),
+        )
+
+    def _rounds_with_strips(
+        self, model: Model, validity: Validity, identities: list[Identity]
+    ) -> Iterator[list[_TilePlan]]:
+        """The plans of tiles that need their neighbours' pixels. A round's strips last until the next is asked for."""
+        options = self.sent_request.options.read
+        progress = self.workers.progress
+        footprints = read_footprints(self.sent_sources, options, model.band_set, self.map_tiles, progress)
+        neighbours = Neighbours(self.sources, footprints, model.recipe.halo)
+        del footprints
+
+        def plan_with(at: int, others: list[int]) -> _TilePlan:
+            return self._plan(at, with_neighbours(identities[at], [identities[other] for other in others]))
+
+        plans = [plan_with(at, neighbours.of(at)) for at in range(len(identities))]
+        with new_stage(self.folder.staging.absolute()) as scratch:
+            supply = StripSupply(
+                sources=self.sent_sources,
+                neighbours=neighbours,
+                waiting={at for at, plan in enumerate(plans) if not plan.finished},
+                cutter=StripCutter(options=options, bands=model.band_set, validity=validity),
+                map_tiles=self.map_tiles,
+                progress=progress,
+                folder=scratch,
+            )
+            for start in range(0, len(plans), _TILES_PER_ROUND):
+                this_round = plans[start : start + _TILES_PER_ROUND]
+                unfinished = [at for at, plan in enumerate(this_round, start) if not plan.finished]
+                supply.cut_for(unfinished)
+                for at in unfinished:
+                    # A neighbour that failed is no part of the identity, so the tile is redone once that can be read.
+                    plan = plan_with(at, [other for other in neighbours.of(at) if not supply.has_failed(other)])
+                    this_round[at - start] = plan._replace(tile=plan.tile._replace(strips=supply.strips_of(at)))
+                yield this_round
+                supply.release(unfinished)
+            scratch.rmdir()
 
     def _carry_out(
         self,
-        plans: list[_TilePlan],
+        rounds: Iterable[list[_TilePlan]],
         task: Callable[[TileToLabel, Workers], Staged],
         publish: Callable[[_TilePlan, Staged], None],
     ) -> Iterator[TileOutcome]:
-        unfinished = []
-        for number, (sent, plan) in enumerate(zip(self.sent_sources, plans, strict=True), 1):
-            if not plan.finished:
-                unfinished.append(TileToLabel(sent, number, plan.edited_model))
-        staged_tiles = self.map_tiles(task, unfinished)
-
-        for done, plan in enumerate(plans, 1):
-            staged = None if plan.finished else next(staged_tiles)
-            outcome = TileOutcome(plan)
-            if isinstance(staged, Failure):
-                self.folder.retire(plan.source.name)  # Any map of it is of other input, or by another model.
-                outcome = TileOutcome(plan, staged)
-            elif staged is not None:
-                publish(plan, staged)
-            self.workers.progress("Labelling tiles", done, len(plans))
-            yield outcome
+        for plans in rounds:
+            staged_tiles = self.map_tiles(task, [plan.tile for plan in plans if not plan.finished])
+            for plan in plans:
+                staged = None if plan.finished else next(staged_tiles)
+                outcome = TileOutcome(plan)
+                if isinstance(staged, Failure):
+                    self.folder.retire(plan.source.name)  # Any map of it is of other input, or by another model.
+                    outcome = TileOutcome(plan, staged)
+                elif staged is not None:
+                    publish(plan, staged)
+                self.workers.progress("Labelling tiles", plan.tile.number, len(self.sources))
+                yield outcome
 
     def result(self, outcome: TileOutcome, model: Model | None) -> tuple[Result, SceneSummary | None]:
         """A tile's result and, if it is done, its summary. Without the batch's model, it has its own."""

@@ -16,13 +16,15 @@ from segment.label.scene_map import SceneMap
 from segment.label.summary import SceneSummary
 from segment.model.model import Model
 from segment.model.recipe import Recipe
+from segment.raster.footprints import Footprint
 from segment.runs import outputs
 from segment.runs.reader import Resampling, SampledScene, SceneReader
 from segment.runs.request import Request
 from segment.runs.scene import StagedScene, stage_scene
 from segment.runs.staging import empty_folder, new_stage
+from segment.runs.strip_files import StoredStrip
 from segment.scenes.census import Validity
-from segment.scenes.opening import open_scene
+from segment.scenes.opening import open_scene, read_grid
 from segment.scenes.sample import Sample
 
 _THUMBNAIL_SIDE = 48  # enough to tell how well the model fits a tile
@@ -59,6 +61,11 @@ def read_bands(options: ReadOptions, source: Source, workers: Workers) -> BandSe
         return scene.info.band_set
 
 
+def read_footprint(options: ReadOptions, bands: BandSet, source: Source, workers: Workers) -> Footprint | None:
+    """Where a tile lies when it is read with these bands, if it has a place."""
+    return Footprint.of(read_grid(source, options, bands))
+
+
 class TileToSample(NamedTuple):
     source: Source
     number: int  # in the batch, from 1
@@ -89,7 +96,8 @@ def measure_tile(
 class TileToLabel(NamedTuple):
     source: Source
     number: int  # in the batch, from 1
-    edited_model: Model | None  # of a tile that has a model of its own
+    edited_model: Model | None = None  # of a tile that has a model of its own
+    strips: tuple[StoredStrip, ...] = ()  # of the tiles that adjoin it
 
 
 class StagedTile(NamedTuple):
@@ -135,6 +143,7 @@ class TileLabeller:
                     resampling=self.resampling,
                     tile=tile.number,
                     thumbnail_side=_THUMBNAIL_SIDE,
+                    strips=tile.strips,
                 )
                 scene_map, sample = reader.label(label_once)
             outputs.write_layers(scene_map, paths)

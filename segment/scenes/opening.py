@@ -13,6 +13,7 @@ from segment.inputs.conventions import interpreted
 from segment.inputs.description import Description
 from segment.inputs.source import AnySource
 from segment.raster.access import Handles, environment
+from segment.raster.grid import Grid
 from segment.raster.reading import StoredBand
 from segment.scenes.calibrating import calibrated
 from segment.scenes.census import Validity
@@ -52,6 +53,19 @@ def open_scene(
         if wanted:
             wanted.check_units(scene.info.band_set.units, stored.name)
         yield Masked(scene, area) if area else scene
+
+
+def read_grid(source: AnySource, options: ReadOptions, wanted: BandSet) -> Grid:
+    """The grid that `open_scene` would give, without a survey of the pixels."""
+    with environment(), closing(Handles()) as handles:
+        description = interpreted(source.describe(handles), options, wanted)
+        stored = {band.name: band.stored for band in description.bands if band.stored}
+        grids = [band.grid for band in stored.values()]
+        if not grids or any(grid != grids[0] for grid in grids):
+            return _from_headers(description, options, wanted).grid
+        # The choice of bands does not matter here, and making it would read any alpha band.
+        grid, _ = choose_grid(description.name, stored, options.resolution)
+        return grid
 
 
 def _from_headers(description: Description, options: ReadOptions, wanted: BandSet | None) -> StoredScene:

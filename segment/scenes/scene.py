@@ -1,7 +1,7 @@
 """What the rest of the package knows of a scene. Anything with these members can be fitted and labelled."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -33,6 +33,14 @@ class Pixels:
         return cls(values, np.zeros(window.shape, bool), cloudy)
 
 
+class Strip(NamedTuple):
+    """Pixels that were copied from an edge, for the halo of what lies beyond it."""
+
+    window: Window
+    values: np.ndarray
+    valid: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class SceneInfo:
     """All that can be said of a scene without reading it. A scene that wraps another replaces what it changes."""
@@ -48,6 +56,7 @@ class SceneInfo:
     masked: bool = False  # whether the user's mask rules pixels out
     notes: tuple[str, ...] = ()  # what was decided while opening it
     validity: Validity = field(default_factory=Validity)  # what is taken for data, until a census says otherwise
+    surroundings: tuple[Strip, ...] = ()  # what adjoining tiles hold beyond its grid, in its scale and offset
 
     @property
     def band_count(self) -> int:

@@ -7,33 +7,23 @@ and columns on. So it holds everything around a window that lags the one it read
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
-
-import numpy as np
+from typing import TypeVar
 
 from segment.base.window import Window
 from segment.base.workers import Map
 from segment.scenes.halo import HaloWindow, read_padded
-from segment.scenes.scene import Pixels, Scene
+from segment.scenes.scene import Pixels, Scene, Strip
 
 Outcome = TypeVar("Outcome")
-
-
-class _Strip(NamedTuple):
-    """The edge of one task's pixels, copied for the next."""
-
-    window: Window
-    values: np.ndarray
-    valid: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Task:
     window: Window
-    from_above: Future[_Strip] | None
-    from_left: Future[_Strip] | None
-    to_below: Future[_Strip]
-    to_right: Future[_Strip]
+    from_above: Future[Strip] | None
+    from_left: Future[Strip] | None
+    to_below: Future[Strip]
+    to_right: Future[Strip]
 
 
 def walk(
@@ -59,8 +49,8 @@ def walk(
 
 
 def _linked_tasks(windows: Iterable[Window]) -> Iterator[_Task]:
-    last_in_column: dict[int, Future[_Strip]] = {}
-    last_in_row: dict[int, Future[_Strip]] = {}
+    last_in_column: dict[int, Future[Strip]] = {}
+    last_in_row: dict[int, Future[Strip]] = {}
     for window in windows:
         task = _Task(
             window=window,
@@ -96,12 +86,12 @@ def _gather(scene: Scene, task: _Task, halo: int) -> HaloWindow:
     return HaloWindow(_lagging(read, scene.info.extent, halo), held, pixels)
 
 
-def _copy(window: Window, pixels: Pixels, held: Window) -> _Strip:
+def _copy(window: Window, pixels: Pixels, held: Window) -> Strip:
     index = window.within(held)
-    return _Strip(window, pixels.values[index].copy(), pixels.valid[index].copy())
+    return Strip(window, pixels.values[index].copy(), pixels.valid[index].copy())
 
 
-def _paste(strip: _Strip, pixels: Pixels, held: Window) -> None:
+def _paste(strip: Strip, pixels: Pixels, held: Window) -> None:
     index = strip.window.within(held)
     pixels.values[index] = strip.values
     pixels.valid[index] = strip.valid

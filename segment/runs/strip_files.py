@@ -1,0 +1,63 @@
+"""The strips that the tiles of a batch need of each other, in scratch files that any worker can read.
+
+A task of its own cuts from a tile the strips of all its neighbours. So a tile is opened once for them and not once
+for each, in any order of the tiles and on any scheduler, and one that kills its worker takes no neighbour with it.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.base.bands import BandSet
+from segment.base.options import ReadOptions
+from segment.base.window import Window
+from segment.base.workers import Workers
+from segment.inputs.source import Source
+from segment.scenes.census import Validity
+from segment.scenes.opening import open_scene
+from segment.scenes.scene import SceneInfo, Strip
+from segment.scenes.strips import read_strips, restated
+
+
+class TileToCut(NamedTuple):
+    source: Source
+    path: Path  # of the file to write
+    windows: dict[int, Window]  # by the position in the batch of the tile that needs each
+
+
+class StoredStrip(NamedTuple):
+    """Where a tile finds one of its strips."""
+
+    path: Path
+    key: int
+    window: Window  # in the rows and columns of the tile that needs it
+
+
+@dataclass(frozen=True, kw_only=True)
+class StripCutter:
+    """The task that writes a tile's strips. It reads the tile as labelling does, by its own masks and scaling."""
+
+    options: ReadOptions
+    bands: BandSet
+    validity: Validity
+
+    def __call__(self, tile: TileToCut, workers: Workers) -> None:
+        with open_scene(tile.source, self.options, self.bands, workers.map, self.validity) as scene:
+            strips = read_strips(scene, list(tile.windows.values()))
+        arrays = {"scaling": np.array([scene.info.scales, scene.info.offsets])}
+        for key, strip in zip(tile.windows, strips, strict=True):
+            arrays[f"values{key}"] = strip.values
+            arrays[f"valid{key}"] = strip.valid
+        np.savez(tile.path, allow_pickle=False, **arrays)
+
+
+def load_strips(stored_strips: Iterable[StoredStrip], info: SceneInfo) -> Iterator[Strip]:
+    """A tile's strips, in the scale and offset of its `info`."""
+    for stored in stored_strips:
+        with np.load(stored.path) as arrays:
+            strip = Strip(stored.window, arrays[f"values{stored.key}"], arrays[f"valid{stored.key}"])
+            scales, offsets = arrays["scaling"]
+        yield restated(strip, scales, offsets, info)

@@ -1,0 +1,236 @@
+"""A batch with a wide recipe: its tiles see their neighbours, so that the mosaic is the map of the uncut scene."""
+
+import os
+from dataclasses import replace
+from itertools import pairwise, product
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+from affine import Affine
+from hypothesis import given
+from hypothesis import strategies as st
+
+import segment
+from segment.base.window import Window
+from segment.inputs.source import Source
+from segment.model.recipe import Recipe, Smooth
+from segment.raster.footprints import Footprint
+from segment.runs import tile_work
+from segment.runs.neighbours import Neighbours
+from tests import scenes
+from tests.scenes import read, shifted, write
+
+NORTH_UP = scenes.UTM["transform"]
+WHOLE = Window(0, 180, 0, 300)
+NINE = list(WHOLE.cut(60, 100))
+
+
+@pytest.fixture(scope="module")
+def values():
+    with rasterio.open(scenes.OLINDA) as dataset:
+        return dataset.read(window=WHOLE.ranges).astype("uint16") * 2
+
+
+def smoothing(model, *spacings):
+    """A model that looks as far as these spacings add up to."""
+    steps = [Smooth(4.0, spacing) for spacing in spacings]
+    near = [step for step in model.recipe.steps if not step.halo]
+    return replace(model, recipe=Recipe((near[0], *steps, *near[1:])))
+
+
+@pytest.fixture(scope="module")
+def model(values):
+    return smoothing(segment.run(values, k=5).model, 1, 2, 4, 8)
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def name_of(window):
+    return f"t_{window.top}_{window.left}"
+
+
+def write_tile(values, window, folder="tiles", grid=NORTH_UP, suffix="", **profile):
+    transform = grid @ Affine.translation(window.left, window.top)
+    path = f"{folder}/{name_of(window)}{suffix}.tif"
+    return write(path, values[window.within(WHOLE)], transform=transform, **profile)
+
+
+def write_tiles(values, windows=NINE, **keywords):
+    return [write_tile(values, window, **keywords) for window in windows]
+
+
+def uncut(model, values, grid=NORTH_UP, **options):
+    return segment.apply(model, write("uncut.tif", values, transform=grid, nodata=0), **options).labels
+
+
+def without(values, *windows):
+    values = values.copy()
+    for window in windows:
+        values[window.within(WHOLE)] = 0
+    return values
+
+
+def run(model, **options):
+    """Label the tiles, and return the names of those that were labelled anew."""
+    results = []
+    segment.run_batch("tiles", model=model, output="out", labels_only=True, on_tile=results.append, **options)
+    return {result.name for result in results if result.status == "done" and not result.reused}
+
+
+def assert_tiles_match(labels, windows=NINE, suffix=""):
+    for window in windows:
+        assert np.array_equal(read(f"out/{name_of(window)}{suffix}_labels.tif"), labels[window.within(WHOLE)]), window
+
+
+def between(rows, columns):
+    return [Window(*down, *across) for down, across in product(pairwise(rows), pairwise(columns))]
+
+
+LAYOUTS = {
+    "even": NINE,
+    "smaller than the halo": between([0, 70, 76, 80, 180], [0, 140, 143, 300]),
+    "bricks": between([0, 90], [0, 100, 300]) + between([90, 180], [0, 37, 270, 300]),
+    "overlapping": [Window(top, top + 95, left, left + 155).clip(WHOLE) for top, _, left, _ in WHOLE.cut(85, 145)],
+}
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_tile_has_the_labels_of_the_uncut_scene(model, values, layout, threads):
+    write_tiles(values, LAYOUTS[layout])
+    run(model, threads=threads)
+    assert_tiles_match(uncut(model, values), LAYOUTS[layout])
+
+
+def test_on_dask_too(model, values):
+    write_tiles(values)
+    run(model, scheduler="local", threads=2)
+    assert np.array_equal(read("out/batch_labels.vrt"), uncut(model, values))
+
+
+def test_strips_last_from_round_to_round_and_are_then_deleted(model, values, monkeypatch):
+    monkeypatch.setattr(tile_work, "_TILES_PER_ROUND", 2)
+    write_tiles(values)
+    run(model)
+    assert_tiles_match(uncut(model, values))
+    assert not list(Path("out").rglob("*.npz"))
+
+
+@pytest.mark.parametrize("turn", [Affine.scale(1, -1), Affine.rotation(30), Affine.scale(0.0123)])
+def test_on_any_grid(model, values, turn):
+    write_tiles(values, grid=NORTH_UP @ turn)
+    run(model)
+    assert_tiles_match(uncut(model, values))
+
+
+def test_with_a_mask(model, values):
+    inside = np.hypot(*(np.indices(WHOLE.shape) - 70)) < 75
+    write("mask.tif", inside.astype("uint8"))
+    write_tiles(values)
+    run(model, mask="mask.tif")
+    assert np.array_equal(read("out/batch_labels.vrt")[:, :200], uncut(model, values, mask="mask.tif")[:, :200])
+
+
+def test_at_another_resolution(model, values):
+    write_tiles(values)
+    run(model, resolution=20)
+    assert np.array_equal(read("out/batch_labels.vrt"), uncut(model, values, resolution=20))
+
+
+def test_a_neighbour_has_its_own_type_nodata_and_scaling(model, values):
+    hole = Window(55, 70, 90, 130)
+    values = without(values, hole)
+    write_tiles(values, nodata=0)
+    stored = np.where(values > 0, values.astype("int16") // 2 - 100, 999).astype("int16")
+    with rasterio.open(write_tile(stored, NINE[4], nodata=999), "r+") as dataset:
+        dataset.scales = [2] * len(values)
+        dataset.offsets = [200] * len(values)
+    run(model)
+    assert_tiles_match(uncut(model, values))
+
+
+def test_missing_empty_and_broken_neighbours_are_absent(model, values):
+    missing, empty, truncated, mismatched, *good = (NINE[at] for at in (0, 2, 4, 6, 1, 3, 5, 7, 8))
+    write_tiles(values, good)
+    write_tile(values * 0, empty, nodata=0)
+    path = write_tile(values, truncated)
+    os.truncate(path, os.path.getsize(path) // 2)
+    write_tile(values[:2], mismatched)
+    assert run(model) == set(map(name_of, good))
+    assert_tiles_match(uncut(model, without(values, missing, empty, truncated, mismatched)), good)
+    assert run(model) == set()
+
+
+def test_each_date_is_joined_to_itself_only(model, values):
+    later = values[:, ::-1, ::-1]
+    write_tiles(values, suffix="_2023")
+    write_tiles(later, NINE[1:], suffix="_2024")
+    run(model, stack=False)
+    assert_tiles_match(uncut(model, values), suffix="_2023")
+    assert_tiles_match(uncut(model, without(later, NINE[0])), NINE[1:], suffix="_2024")
+
+
+@pytest.mark.parametrize(
+    "profile", [{"grid": shifted(columns=0.5)}, {"crs": "EPSG:32634"}, {"grid": shifted(columns=-1, size=10.1)}]
+)
+def test_a_tile_on_another_grid_is_no_neighbour(model, values, profile):
+    paths = [write_tile(values, NINE[0]), write_tile(values, NINE[1], **profile)]
+    run(model)
+    for window, path in zip(NINE, paths, strict=False):
+        assert np.array_equal(read(f"out/{name_of(window)}_labels.tif"), segment.apply(model, path).labels)
+
+
+def test_adding_changing_or_removing_a_tile_redoes_those_that_adjoin_it(model, values):
+    corner = NINE[0]
+    adjoining = {name_of(NINE[at]) for at in (1, 3, 4)}
+    write_tiles(values, NINE[1:])
+    run(model)
+    assert run(model) == set()
+
+    for content in (values[:, ::-1], values):
+        path = write_tile(content, corner)
+        assert run(model) == {name_of(corner), *adjoining}
+    assert_tiles_match(uncut(model, values))
+
+    os.remove(path)
+    assert run(model) == adjoining
+    assert_tiles_match(uncut(model, without(values, corner)), NINE[1:])
+
+
+def test_with_a_halo_of_one_a_tile_stands_alone(model, values):
+    narrow = smoothing(model, 1)
+    write_tiles(values, NINE[1:])
+    run(narrow)
+    write_tile(values, NINE[0])
+    assert run(narrow) == {name_of(NINE[0])}
+
+
+def test_an_interrupted_run_ends_as_a_calm_one(model, values):
+    def interrupt(result):
+        if result.name == name_of(NINE[2]):
+            raise KeyboardInterrupt
+
+    write_tiles(values)
+    with pytest.raises(KeyboardInterrupt):
+        segment.run_batch("tiles", model=model, output="out", labels_only=True, on_tile=interrupt)
+    assert 0 < len(run(model)) < len(NINE)
+    assert_tiles_match(uncut(model, values))
+
+
+cuts = st.lists(st.integers(-300, 300), min_size=2, max_size=7, unique=True).map(sorted)
+
+
+@given(cuts, cuts, st.integers(2, 40))
+def test_the_neighbours_are_the_tiles_that_a_halo_reaches(rows, columns, halo):
+    boxes = between(rows, columns)
+    footprints = [Footprint(box.height, box.width, shifted(box.top, box.left)[:6], "") for box in boxes]
+    sources = [Source.of_files(name_of(box), [name_of(box)]) for box in boxes]
+    neighbours = Neighbours(sources, footprints, halo)
+    for tile, box in enumerate(boxes):
+        reached = [at for at, other in enumerate(boxes) if at != tile and box.grow(halo).clip(other).size]
+        assert neighbours.of(tile) == reached
