@@ -51,7 +51,8 @@ def fit_context(roughness: float, feature_count: int, steps: Collection[str]) ->
         return Context((Smooth(first_range),))
 
     # With few bands or fine pixels, brightness tells more of light and shade than of cover.
-    is_fine = levels >= _FINE_LEVELS or feature_count <= _FEW_FEATURES
+    # In speckle, though, texture and the weak directions are mostly noise.
+    is_fine = roughness <= SPECKLE and (levels >= _FINE_LEVELS or feature_count <= _FEW_FEATURES)
     least_range = _LEAST_FINE_RANGE if is_fine else 0.0
     found: list[Texture | Smooth] = []
     if is_fine and "texture" in steps:
