@@ -19,7 +19,6 @@ StepName = Literal[
     "balance",
     "purity",
     "blocks",
-    "separation",
     "rare",
 ]
 

@@ -14,14 +14,10 @@ from segment.errors import InputError
 from segment.fit.search import Trial
 from segment.indices import score
 from segment.model.evidence import Curve, Evidence
-from segment.points.distances import squared_distances
 from segment.points.points import Points
 
 ALWAYS_SCORED = ("sym", "ps", "i", "fvq")
 
-SEPARATION_POWER = 0.5
-
-_SEPARATION_POINTS = 6000
 _SHOWN_POINTS = 1200  # for the curves that are only shown
 _RESAMPLES = 50
 
@@ -46,18 +42,13 @@ class _Scored:
     resample_costs: np.ndarray
 
 
-def choose_k(
-    trials: Sequence[Trial], points: Points, index: str, seed: int, map: Map, *, by_separation: bool = False
-) -> Choice:
-    """Judge the trials by an index. `points` may be a first part of those that they divide.
-
-    `by_separation` multiplies an index that is maximised by how clearly the points belong to their clusters.
-    """
+def choose_k(trials: Sequence[Trial], points: Points, index: str, seed: int, map: Map) -> Choice:
+    """Judge the trials by an index. `points` may be a first part of those that they divide."""
     plain_points = points
-    if points.weighted or points.block is not None or by_separation:
+    if points.weighted or points.block is not None:
         plain_points = Points(points.X[:_SHOWN_POINTS])
     counts = _resample_counts(len(points), seed)
-    best = _best_per_k(list(map(partial(_score, index, points, plain_points, counts, by_separation), trials)))
+    best = _best_per_k(list(map(partial(_score, index, points, plain_points, counts), trials)))
 
     ranking = _ranking(best)
     if not ranking and len(best) > 1:
@@ -91,9 +82,7 @@ def _resample_counts(point_count: int, seed: int) -> np.ndarray:
     return counts
 
 
-def _score(
-    index: str, points: Points, plain_points: Points, counts: np.ndarray, by_separation: bool, trial: Trial
-) -> _Scored:
+def _score(index: str, points: Points, plain_points: Points, counts: np.ndarray, trial: Trial) -> _Scored:
     labels = trial.partition.labels
     values = score(index, points, labels[: len(points)], counts)
 
@@ -104,19 +93,9 @@ def _score(
         else:
             published[name] = score(name, plain_points, labels[: len(plain_points)])[0]
 
-    if by_separation:
-        values = values * _separation(points.X, trial) ** SEPARATION_POWER
     costs = -values if INDICES[index].maximise else values
     costs = np.where(np.isnan(costs), math.inf, costs)
     return _Scored(trial=trial, deciding=values[0], published=published, cost=costs[0], resample_costs=costs[1:])
-
-
-def _separation(points: np.ndarray, trial: Trial) -> float:
-    """The mean of 1 - (distance to the nearest centre) / (that to the next). Cutting a continuum lowers it."""
-    squares = squared_distances(trial.partition.rule.centres, points[:_SEPARATION_POINTS])
-    nearest, second = np.partition(squares, 1, axis=0)[:2]
-    ratios = np.divide(nearest, second, out=np.ones_like(nearest), where=second > 0)
-    return float(np.mean(1 - np.sqrt(ratios)))
 
 
 def _best_per_k(trials: list[_Scored]) -> dict[int, _Scored]:

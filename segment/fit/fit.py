@@ -111,9 +111,7 @@ def _search_and_choose(points: Points, options: FitOptions, workers: Workers) ->
     if not trials:
         return None
     workers.progress("Scoring", 0, 1)
-    by_separation = "separation" in steps_of(options) and (options.index, options.algorithm) == ("sym", "gak")
-    scored = _points_to_score(points, options)
-    return choose_k(trials, scored, options.index, options.seed, workers.map, by_separation=by_separation)
+    return choose_k(trials, _points_to_score(points, options), options.index, options.seed, workers.map)
 
 
 def _varying_bands(sample: Sample, band_set: BandSet, name: str) -> tuple[np.ndarray, BandSet, list[str]]:
