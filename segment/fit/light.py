@@ -18,7 +18,6 @@ _BLUE_FIRST = [2, 1, 0]
 _LEAST_VISIBLE_CORRELATION = 0.65  # between any two of red, green and blue
 _NIR_REACH = 7  # The near infrared is within this many bands after the red, or a fifth of all the bands.
 _NIR_REACH_SHARE = 0.2
-_LEAST_NIR_SPREAD = 0.5  # of the red's. Cirrus and thermal bands vary less.
 
 # A colour-infrared picture has this share of crimson pixels, whose first band is this many times their second.
 _CRIMSON_SHARE = 0.1
@@ -72,12 +71,15 @@ def _is_visible(pixels: np.ndarray) -> bool:
 
 
 def _likely_nir(pixels: np.ndarray, red: int, first: int) -> int | None:
-    """The band from `first` on that follows the red least, since leaves are dark in one and bright in the other."""
+    """The band from `first` on that varies most unlike the red: leaves are dark in one and bright in the other."""
     reach = max(_NIR_REACH, round(_NIR_REACH_SHARE * len(pixels)))
-    least_spread = _LEAST_NIR_SPREAD * pixels[red].std()
     following = range(len(pixels))[first : first + reach]
-    varied = [band for band in following if pixels[band].std() > least_spread]
-    return min(varied, key=lambda band: _correlation(pixels[band], pixels[red]), default=None)
+
+    def own_spread(band: int) -> float:
+        likeness = max(_correlation(pixels[band], pixels[red]), 0)
+        return pixels[band].std() * (1 - likeness)
+
+    return max(following, key=own_spread, default=None)
 
 
 def _correlation(one: np.ndarray, other: np.ndarray) -> float:

@@ -39,7 +39,7 @@ _GAP_FOR_ONE = 0.25
 _WIDEST_GAP = 0.13
 # To move a colour's lightness by one gap costs 1.
 _TINT_COST = 3  # to move its hue or chroma as far
-_CROWDING_COST = 30  # to halve its squared distance from another colour
+_CROWDING_COST = 16  # to halve its squared distance from another colour
 
 _SPREAD_COUNTS = (4, 20)  # the numbers of colours at which their lightness begins to be spread, and is spread most
 _MOST_SPREAD = 0.6  # of the way to even steps

@@ -74,6 +74,13 @@ def test_without_roles_water_is_blue_forest_green_and_soil_earthy(tmp_path, spec
     assert sum(concrete) > sum(soil) > sum(forest)
 
 
+def test_a_faint_band_is_not_taken_for_the_near_infrared(tmp_path):
+    vapour = [1100, 600, 150, 50]
+    spectra = np.column_stack([GROUND, vapour])
+    water, forest, _, _ = colors_of_covers(tmp_path / "a.tif", spectra)
+    assert [strongest(water), strongest(forest)] == ["blue", "green"]
+
+
 @pytest.mark.parametrize("bands", [[3, 2, 1], [2, 1, 0, 3]], ids=["colour infrared", "red first"])
 def test_aerial_pictures_with_infrared_get_natural_colours(tmp_path, bands):
     water, forest, soil, _ = colors_of_covers(tmp_path / "a.tif", GROUND[:, bands] / 14, "uint8", noise=2)
