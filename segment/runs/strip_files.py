@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, msgpack
 
 from segment.base.bands import BandSet
 from segment.base.options import ReadOptions
@@ -22,7 +23,19 @@ from segment.scenes.scene import SceneInfo, Strip
 from segment.scenes.strips import read_strips, restated
 
 
+class _PackedStrips(Struct, kw_only=True):
+    """The file of one tile's strips. It opens several times as fast as numpy's archives, which tells on small tiles."""
+
+    dtype: str
+    scales: list[float]
+    offsets: list[float]
+    values: dict[int, memoryview]
+    valid: dict[int, memoryview]
+
+
 class TileToCut(NamedTuple):
+    """A tile, and the windows that its neighbours need of it."""
+
     source: Source
     path: Path  # of the file to write
     windows: dict[int, Window]  # by the position in the batch of the tile that needs each
@@ -47,17 +60,21 @@ class StripCutter:
     def __call__(self, tile: TileToCut, workers: Workers) -> None:
         with open_scene(tile.source, self.options, self.bands, workers.map, self.validity) as scene:
             strips = read_strips(scene, list(tile.windows.values()))
-        arrays = {"scaling": np.array([scene.info.scales, scene.info.offsets])}
-        for key, strip in zip(tile.windows, strips, strict=True):
-            arrays[f"values{key}"] = strip.values
-            arrays[f"valid{key}"] = strip.valid
-        np.savez(tile.path, allow_pickle=False, **arrays)
+        packed = _PackedStrips(
+            dtype=scene.info.dtype.str,
+            scales=scene.info.scales.tolist(),
+            offsets=scene.info.offsets.tolist(),
+            values={key: strip.values.data for key, strip in zip(tile.windows, strips, strict=True)},
+            valid={key: strip.valid.data for key, strip in zip(tile.windows, strips, strict=True)},
+        )
+        tile.path.write_bytes(msgpack.encode(packed))
 
 
 def load_strips(stored_strips: Iterable[StoredStrip], info: SceneInfo) -> Iterator[Strip]:
     """A tile's strips, in the scale and offset of its `info`."""
-    for stored in stored_strips:
-        with np.load(stored.path) as arrays:
-            strip = Strip(stored.window, arrays[f"values{stored.key}"], arrays[f"valid{stored.key}"])
-            scales, offsets = arrays["scaling"]
-        yield restated(strip, scales, offsets, info)
+    for path, key, window in stored_strips:
+        packed = msgpack.decode(path.read_bytes(), type=_PackedStrips)
+        # Copies, so that the rest of the file is let go.
+        values = np.frombuffer(packed.values[key], packed.dtype).reshape(-1, *window.shape).copy()
+        valid = np.frombuffer(packed.valid[key], bool).reshape(window.shape).copy()
+        yield restated(Strip(window, values, valid), np.array(packed.scales), np.array(packed.offsets), info)

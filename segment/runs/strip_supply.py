@@ -82,4 +82,4 @@ class StripSupply:
         return TileToCut(self.sources[tile], self._path(tile), windows)
 
     def _path(self, tile: int) -> Path:
-        return self.folder / f"{tile}.npz"
+        return self.folder / f"{tile}.strips"

@@ -1,6 +1,7 @@
 """A batch with a wide recipe: its tiles see their neighbours, so that the mosaic is the map of the uncut scene."""
 
 import os
+import shutil
 from dataclasses import replace
 from itertools import pairwise, product
 from pathlib import Path
@@ -20,6 +21,7 @@ from segment.raster.footprints import Footprint
 from segment.runs import tile_work
 from segment.runs.neighbours import Neighbours
 from tests import scenes
+from tests.inputs.test_products import L8, landsat
 from tests.scenes import read, shifted, write
 
 NORTH_UP = scenes.UTM["transform"]
@@ -34,10 +36,10 @@ def values():
 
 
 def smoothing(model, *spacings):
-    """A model that looks as far as these spacings add up to."""
+    """The model, smoothing at these spacings in place of its own."""
     steps = [Smooth(4.0, spacing) for spacing in spacings]
-    near = [step for step in model.recipe.steps if not step.halo]
-    return replace(model, recipe=Recipe((near[0], *steps, *near[1:])))
+    spectral, *others = (step for step in model.recipe.steps if not isinstance(step, Smooth))
+    return replace(model, recipe=Recipe((spectral, *steps, *others)))
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +80,7 @@ def without(values, *windows):
 def run(model, **options):
     """Label the tiles, and return the names of those that were labelled anew."""
     results = []
-    segment.run_batch("tiles", model=model, output="out", labels_only=True, on_tile=results.append, **options)
+    segment.run_batch("tiles", model=model, output="out", on_tile=results.append, **options)
     return {result.name for result in results if result.status == "done" and not result.reused}
 
 
@@ -118,7 +120,7 @@ def test_strips_last_from_round_to_round_and_are_then_deleted(model, values, mon
     write_tiles(values)
     run(model)
     assert_tiles_match(uncut(model, values))
-    assert not list(Path("out").rglob("*.npz"))
+    assert not list(Path("out").rglob("*.strips"))
 
 
 @pytest.mark.parametrize("turn", [Affine.scale(1, -1), Affine.rotation(30), Affine.scale(0.0123)])
@@ -152,6 +154,44 @@ def test_a_neighbour_has_its_own_type_nodata_and_scaling(model, values):
         dataset.offsets = [200] * len(values)
     run(model)
     assert_tiles_match(uncut(model, values))
+
+
+def test_a_products_clouds_stay_out_of_its_neighbours_halo(tmp_path):
+    """Each product has fill and cloud along its top, which is where the lower one meets the upper."""
+    truth = scenes.patches(96, 120, side=7)
+    upper = landsat(tmp_path / "tiles" / "upper", truth)
+    lower = landsat(tmp_path / "tiles" / "lower", truth, product=L8.replace("008059", "008060"))
+    whole = tmp_path / "whole"
+    shutil.copytree(upper, whole)
+    for joined, part in zip(sorted(whole.glob("*.TIF")), sorted(lower.glob("*.TIF")), strict=True):
+        with rasterio.open(part, "r+") as dataset:
+            dataset.transform = shifted(rows=96)
+        stacked = np.vstack([read(joined), read(part)])
+        joined.unlink()  # GDAL would delete the metadata along with it.
+        write(joined, stacked)
+    model = smoothing(segment.run(whole, k=4).model, 1, 2, 4, 8, 16)
+    run(model, confidence=True)
+
+    expected = segment.apply(model, whole, confidence=True)
+    assert np.array_equal(read("out/batch_labels.vrt"), expected.labels)
+    confidence = [read(path) for path in sorted(Path("out").glob("*_confidence.tif"), key=top_of, reverse=True)]
+    assert np.array_equal(np.vstack(confidence), expected.confidence)
+
+
+def top_of(path):
+    with rasterio.open(path) as dataset:
+        return dataset.bounds.top
+
+
+def test_counts_are_those_of_a_tiles_own_pixels(model, values):
+    write_tiles(values, LAYOUTS["overlapping"])
+    results = []
+    segment.run_batch("tiles", "out", model=model, on_tile=results.append)
+    assert len(results) == len(LAYOUTS["overlapping"])
+    for result in results:
+        labels = read(result.outputs["labels"])
+        counts = np.bincount(labels.ravel(), minlength=model.k + 1)
+        assert [entry.pixels for entry in result.classes] == counts[1:].tolist()
 
 
 def test_missing_empty_and_broken_neighbours_are_absent(model, values):
@@ -204,6 +244,7 @@ def test_adding_changing_or_removing_a_tile_redoes_those_that_adjoin_it(model, v
 
 def test_with_a_halo_of_one_a_tile_stands_alone(model, values):
     narrow = smoothing(model, 1)
+    assert narrow.recipe.halo == 1
     write_tiles(values, NINE[1:])
     run(narrow)
     write_tile(values, NINE[0])
@@ -217,7 +258,7 @@ def test_an_interrupted_run_ends_as_a_calm_one(model, values):
 
     write_tiles(values)
     with pytest.raises(KeyboardInterrupt):
-        segment.run_batch("tiles", model=model, output="out", labels_only=True, on_tile=interrupt)
+        segment.run_batch("tiles", model=model, output="out", on_tile=interrupt)
     assert 0 < len(run(model)) < len(NINE)
     assert_tiles_match(uncut(model, values))
 
