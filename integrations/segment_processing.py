@@ -46,7 +46,7 @@ class Segment(QgsProcessingAlgorithm):
             QgsProcessingParameterRasterLayer("SCENE", "Scene"),
             QgsProcessingParameterEnum("INDEX", "Index that chooses K", INDICES, defaultValue=0),
             QgsProcessingParameterString("K", "K, or a range such as 2-16", optional=True),
-            QgsProcessingParameterString("OPTIONS", "More options, such as --sieve 10", optional=True),
+            QgsProcessingParameterString("OPTIONS", "More options, such as --objects 0.5ha", optional=True),
             QgsProcessingParameterString("COMMAND", "The segment command", command),
             QgsProcessingParameterFolderDestination("FOLDER", "Output folder"),
         ]

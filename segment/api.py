@@ -17,6 +17,7 @@ from segment.base.accepted import (
     Resolution,
     SampleCount,
     SceneLike,
+    SizeLike,
 )
 from segment.base.methods import AlgorithmName, IndexName, StepName
 from segment.base.options import FinishOptions, FitOptions, ReadOptions, RunOptions
@@ -47,7 +48,8 @@ def run(
     seed: int = FitOptions.seed,
     paper: bool = FitOptions.paper,
     without: StepName | Sequence[StepName] = FitOptions.without,
-    sieve: int = FinishOptions.sieve,
+    sieve: SizeLike = FinishOptions.sieve,
+    objects: SizeLike | None = FinishOptions.objects,
     confidence: bool = FinishOptions.confidence,
     polygons: bool = FinishOptions.polygons,
     cog: bool = FinishOptions.cog,
@@ -96,12 +98,14 @@ def run(
         Follow the published procedure: raw values, and the published settings.
     without : str or list of str
         Steps of the default method to skip.
-    sieve : int
-        Dissolve patches of fewer pixels than this.
+    sieve : int or str
+        Dissolve patches smaller than this: a number of pixels, or an area such as "0.5ha" or "20m2".
+    objects : int or str
+        Cut the scene into objects of at least this size, in pixels or as an area, and give each one class.
     confidence : bool
         Also give how clearly each pixel belongs to its class.
     polygons : bool
-        Also write a GeoPackage of the patches.
+        Also write a GeoPackage of the patches or, with `objects`, of the objects and their measures.
     cog : bool
         Write Cloud Optimized GeoTIFFs.
     co : dict, or list of "NAME=VALUE"
@@ -151,7 +155,8 @@ def apply(
     stack: bool | None = ReadOptions.stack,
     band_names: str | Sequence[str] = ReadOptions.band_names,
     sensor: str | None = ReadOptions.sensor,
-    sieve: int = FinishOptions.sieve,
+    sieve: SizeLike = FinishOptions.sieve,
+    objects: SizeLike | None = FinishOptions.objects,
     confidence: bool = FinishOptions.confidence,
     polygons: bool = FinishOptions.polygons,
     cog: bool = FinishOptions.cog,
@@ -177,7 +182,7 @@ def apply(
         As for `run`, but by default those of the fit. `resolution="native"` is that of the finest band.
     mask, stack, band_names, sensor
         As for `run`. The fit's mask is not repeated.
-    sieve, confidence, polygons, cog, co, labels_only
+    sieve, objects, confidence, polygons, cog, co, labels_only
         What to make of the labels, as for `run`.
     output, overwrite, threads, scheduler, progress
         Where and how to work, as for `run`.
@@ -228,7 +233,8 @@ def run_batch(
     seed: int = FitOptions.seed,
     paper: bool = FitOptions.paper,
     without: StepName | Sequence[StepName] = FitOptions.without,
-    sieve: int = FinishOptions.sieve,
+    sieve: SizeLike = FinishOptions.sieve,
+    objects: SizeLike | None = FinishOptions.objects,
     confidence: bool = FinishOptions.confidence,
     polygons: bool = FinishOptions.polygons,
     cog: bool = FinishOptions.cog,
@@ -258,7 +264,7 @@ def run_batch(
         What counts as data, as for `run` or, with a model, as for `apply`.
     index, algorithm, k, sample, seed, paper, without
         How to fit, as for `run`. With a model only `k` may be given, as for `apply`.
-    sieve, confidence, polygons, cog, co, labels_only
+    sieve, objects, confidence, polygons, cog, co, labels_only
         What to make of the labels, as for `run`.
     overwrite, threads, progress
         How to work, as for `run`.

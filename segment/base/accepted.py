@@ -9,6 +9,8 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
+from segment.base.options import Area
+
 
 class XarrayObject(Protocol):
     """An xarray DataArray or Dataset."""
@@ -45,4 +47,5 @@ Nodata: TypeAlias = float | Literal["none"]
 Resolution: TypeAlias = float | Literal["native"]
 KRange: TypeAlias = int | str | tuple[int, int] | range
 SampleCount: TypeAlias = int | Literal["all"]
+SizeLike: TypeAlias = int | str | Area
 CreationOptions: TypeAlias = str | Sequence[str | tuple[str, str]] | Mapping[str, str | int]

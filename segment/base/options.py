@@ -7,7 +7,7 @@ imports anything heavy, because `--help` loads them.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from segment.base.cores import usable_cores
 from segment.base.methods import ALGORITHMS, AlgorithmName, IndexName, StepName
@@ -20,6 +20,21 @@ if TYPE_CHECKING:
 Mask: TypeAlias = "str | np.ndarray | xarray.DataArray | shapely.Geometry"
 
 OUTPUT_FOLDER = "outputs"  # of the command; Python writes nothing unless it is given a folder
+SQUARE_METRES_PER_HECTARE = 10_000
+
+
+class Area(NamedTuple):
+    """A size on the ground."""
+
+    square_metres: float
+
+    def __str__(self) -> str:
+        if self.square_metres < SQUARE_METRES_PER_HECTARE / 10:
+            return f"{self.square_metres:.12g}m2"
+        return f"{self.square_metres / SQUARE_METRES_PER_HECTARE:.12g}ha"
+
+
+Size: TypeAlias = int | Area  # A whole number counts pixels.
 
 
 @dataclass(frozen=True)
@@ -67,7 +82,8 @@ class FitOptions:
 class FinishOptions:
     """What is made from the labels, and in which form."""
 
-    sieve: int = 0
+    sieve: Size = 0
+    objects: Size | None = None
     confidence: bool = False
     polygons: bool = False
     cog: bool = False

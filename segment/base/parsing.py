@@ -8,14 +8,29 @@ from dataclasses import fields
 from functools import partial
 from typing import Any, TypeVar, get_args
 
-from segment.base.limits import MAX_K, MAX_SAMPLE_VALUES, MAX_SEED, MAX_SIEVE, MAX_THREADS
+from segment.base.limits import MAX_K, MAX_OBJECT_SIZE, MAX_SAMPLE_VALUES, MAX_SEED, MAX_SIEVE, MAX_THREADS
 from segment.base.methods import AlgorithmName, IndexName, StepName
-from segment.base.options import FinishOptions, FitOptions, Options, ReadOptions, RunOptions
+from segment.base.options import (
+    SQUARE_METRES_PER_HECTARE,
+    Area,
+    FinishOptions,
+    FitOptions,
+    Options,
+    ReadOptions,
+    RunOptions,
+    Size,
+)
 from segment.errors import UsageError
 
 Record = TypeVar("Record", ReadOptions, FitOptions, FinishOptions, RunOptions)
 
 _RANGE_SEPARATOR = re.compile(r"(?<=\d)\s*(?:-|\N{EN DASH}|\.\.|:)")
+_AREA = re.compile(r"(?P<number>[0-9]*\.?[0-9]+(?:e[-+]?[0-9]+)?)\s*(?P<unit>\D.*)")
+_SQUARE_METRES_BY_UNIT = {
+    **dict.fromkeys(["m2", "m\N{SUPERSCRIPT TWO}", "m^2", "sqm"], 1),
+    **dict.fromkeys(["ha", "hectare", "hectares"], SQUARE_METRES_PER_HECTARE),
+}
+_PIXEL_UNIT = re.compile(r"\s*(px|pixels?)$")
 _LOSSY_CODEC = re.compile(r"JPEG|WEBP|JXL", re.IGNORECASE)
 _HARMFUL_CREATION_OPTIONS = {
     "DISCARD_LSB",
@@ -129,6 +144,20 @@ def _sample_size(name: str, value: object) -> int | str:
     return _whole_number(2, MAX_SAMPLE_VALUES, name, value, ", or all")
 
 
+def _size(least: int, most: int, name: str, value: object) -> Size:
+    """A number of pixels, or an area. How many pixels an area is, only a scene can say."""
+    text = str(value).strip().lower()
+    area = _AREA.fullmatch(text)
+    if area and area["unit"] in _SQUARE_METRES_BY_UNIT:
+        square_metres = float(area["number"]) * _SQUARE_METRES_BY_UNIT[area["unit"]]
+        if not 0 < square_metres < math.inf:
+            raise refusal(name, value, "is not an area", "Give one above zero, such as 0.5ha or 20m2")
+        return Area(float(f"{square_metres:.12g}"))  # So 0.07ha is exactly 700m2.
+    if _PIXEL_UNIT.search(text):
+        value = _PIXEL_UNIT.sub("", text)
+    return _whole_number(least, most, name, value, " for pixels, or an area such as 0.5ha or 20m2")
+
+
 def _steps(name: str, value: object) -> tuple[str, ...]:
     steps = {_choice(get_args(StepName), name, word) for word in _words(name, value)}
     return tuple(sorted(steps))
@@ -207,7 +236,8 @@ _PARSERS: dict[str, Callable[[str, object], Any]] = {
     "paper": _switch,
     "without": _steps,
     "per_scene": _switch,
-    "sieve": partial(_whole_number, 0, MAX_SIEVE),
+    "sieve": partial(_size, 0, MAX_SIEVE),
+    "objects": partial(_size, 1, MAX_OBJECT_SIZE),
     "confidence": _switch,
     "polygons": _switch,
     "cog": _switch,

@@ -65,9 +65,12 @@ BandNames = Annotated[
 Sensor = Annotated[Text, Option("--sensor", metavar="NAME", help="The sensor, if the files do not say: sentinel-2.")]
 
 # Finishing
-Sieve = Annotated[Text, Option("--sieve", metavar="N", help="Dissolve patches of fewer than N pixels.")]
+Sieve = Annotated[Text, Option("--sieve", metavar="SIZE", help="Dissolve patches under SIZE: pixels, 20m2 or 0.5ha.")]
+Objects = Annotated[
+    Text, Option("--objects", metavar="SIZE", help="Cut into objects of at least SIZE, and give each one class.")
+]
 Confidence = Annotated[Switch, Option("--confidence", help="Also write how clearly each pixel belongs to its class.")]
-Polygons = Annotated[Switch, Option("--polygons", help="Also write a GeoPackage of the patches.")]
+Polygons = Annotated[Switch, Option("--polygons", help="Also write a GeoPackage of the patches or objects.")]
 Cog = Annotated[Switch, Option("--cog", help="Write Cloud Optimized GeoTIFFs.")]
 Co = Annotated[Texts, Option("--co", metavar="NAME=VALUE", help="A GDAL creation option; repeatable.")]
 LabelsOnly = Annotated[Switch, Option("--labels-only", help="Write only the labels and the model.")]

@@ -1,20 +1,27 @@
-"""The patches of a map as polygons in a GeoPackage."""
+"""The patches or the objects of a map as polygons in a GeoPackage."""
 
 import errno
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from segment.export.shapes import shape_measures
 from segment.model.legend import Legend
+from segment.model.model import Model
 from segment.raster.grid import Grid
 from segment.raster.ground import PixelAreas
-from segment.raster.polygons import Patch, trace
+from segment.raster.pixel_sizes import pixel_sides
+from segment.raster.polygons import Patch, trace, trace_objects
+
+if TYPE_CHECKING:
+    from segment.objects.tallies import ObjectTable
 
 _POLYGONS_AT_ONCE = 50_000
 # GDAL's way to say that a layer has no CRS. pyogrio warns if it is given none at all.
@@ -23,20 +30,63 @@ _UNDEFINED_CRS = 'LOCAL_CS["Undefined SRS",LOCAL_DATUM["unknown",32767],UNIT["un
 
 def write_polygons(path: Path, labels: Path, legend: Legend, grid: Grid) -> None:
     """Write each patch of a label raster as a polygon, with its class and area."""
+    areas = PixelAreas.of(grid)
+    for values, outlines in _in_batches(trace(labels)):
+        fields = _class_fields(values, legend, outlines.hectares(areas, grid))
+        _append(path, outlines.polygons(), fields, grid)
+
+
+def write_object_polygons(path: Path, objects: Path, table: "ObjectTable", model: Model, grid: Grid) -> None:
+    """Write each object as a polygon, with its class, area, confidence and shape, and each band's mean and spread."""
+    areas = PixelAreas.of(grid)
+    sides = pixel_sides(grid)
+    for numbers, outlines in _in_batches(trace_objects(objects)):
+        rows = numbers - 1
+        fields = {
+            "id": numbers,
+            **_class_fields(table.labels[rows], model.classes, outlines.hectares(areas, grid)),
+            "confidence": table.confidence[rows].astype(np.int32),
+            **_shape_fields(outlines, sides, grid),
+        }
+        for band, name in enumerate(_column_names(model.band_names)):
+            fields[f"mean_{name}"] = table.means[rows, band]
+            fields[f"spread_{name}"] = table.spreads[rows, band]
+        _append(path, outlines.polygons(), fields, grid)
+
+
+def _in_batches(traced: Iterator[Patch]) -> Iterator[tuple[np.ndarray, "_Outlines"]]:
+    """The values and the outlines of many patches at a time."""
+    while patches := list(islice(traced, _POLYGONS_AT_ONCE)):
+        yield np.array([patch.value for patch in patches], np.int32), _Outlines.of(patches)
+
+
+def _class_fields(values: np.ndarray, legend: Legend, hectares: np.ndarray) -> dict[str, np.ndarray]:
     names = np.array([entry.name for entry in legend], object)
     suggested = np.array([entry.suggested for entry in legend], bool)
-    areas = PixelAreas.of(grid)
-    traced = trace(labels)
-    while patches := list(islice(traced, _POLYGONS_AT_ONCE)):
-        values = np.array([patch.value for patch in patches], np.int32)
-        outlines = _Outlines.of(patches)
-        fields = {
-            "class": values,
-            "name": names[values - 1],
-            "area_ha": outlines.hectares(areas, grid),
-            "suggested": suggested[values - 1],
-        }
-        _append(path, outlines.polygons(), fields, grid)
+    return {
+        "class": values.astype(np.int32),
+        "name": names[values - 1],
+        "area_ha": hectares,
+        "suggested": suggested[values - 1],
+    }
+
+
+def _shape_fields(outlines: "_Outlines", sides: tuple[float, float] | None, grid: Grid) -> dict[str, np.ndarray]:
+    """Measure shapes on the ground, where a pixel has these `sides`. Without them it is a square of unknown size."""
+    corners = np.ascontiguousarray(outlines.pixel_corners(grid).T)
+    polygons = outlines._replace(points=corners * np.array(sides or (1.0, 1.0))).polygons()
+    perimeters = np.full(len(polygons), np.nan)
+    if sides:
+        perimeters = shapely.length(polygons)
+    return {"perimeter_m": perimeters, **shape_measures(polygons)}
+
+
+def _column_names(band_names: Sequence[str]) -> list[str]:
+    """The bands' names as plain words, or their positions if those words would not all differ."""
+    words = [re.sub(r"\W+", "_", name).strip("_") for name in band_names]
+    if all(words) and len({word.casefold() for word in words}) == len(words):
+        return words
+    return [f"band_{position}" for position in range(1, len(words) + 1)]
 
 
 class _Outlines(NamedTuple):
@@ -60,12 +110,16 @@ class _Outlines(NamedTuple):
         offsets = (self.ring_starts, self.patch_starts)
         return shapely.from_ragged_array(shapely.GeometryType.POLYGON, self.points, offsets)
 
+    def pixel_corners(self, grid: Grid) -> np.ndarray:
+        """The (2, points) columns and rows of the points."""
+        return np.rint(~grid.affine @ tuple(self.points.T)).astype(int)
+
     def hectares(self, areas: PixelAreas | None, grid: Grid) -> np.ndarray:
         """The sum of each patch's pixels. It is NaN, which is stored as null, where the grid is not on the ground."""
         outer = self.patch_starts[:-1]
         if areas is None:
             return np.full(len(outer), np.nan)
-        columns, rows = np.rint(~grid.affine @ tuple(self.points.T)).astype(int)
+        columns, rows = self.pixel_corners(grid)
         signed = -areas.enclosed(columns, rows, self.ring_starts[:-1])
         signed[outer] *= -1  # All other rings are holes.
         return np.add.reduceat(signed, outer)

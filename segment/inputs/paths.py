@@ -15,7 +15,7 @@ from segment.raster.header import read_outline
 
 STATE_FOLDER = ".segment"  # marks a folder that holds our outputs
 
-_OUR_OUTPUT = re.compile(r"_(labels\w*\.(tif|vrt)|confidence\.tif|(overlay|map|indices)\.png)$")
+_OUR_OUTPUT = re.compile(r"_(labels\w*\.(tif|vrt)|(confidence|objects)\.tif|(overlay|map|indices)\.png)$")
 _DRIVER_PREFIX = re.compile(r'[A-Za-z]\w+:["\w/]')  # as in NETCDF:"cube.nc":red
 
 

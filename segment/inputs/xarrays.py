@@ -28,7 +28,7 @@ _ROW_DIMS = (*axes.ROW_NAMES, "row", "rows", "line", "height")
 _COLUMN_DIMS = (*axes.COLUMN_NAMES, "column", "columns", "col", "cols", "sample", "width")
 _BAND_DIMS = ("band", "bands", "wavelength", "wavelengths", "channel", "channels", "variable", "time")
 _COORDINATE_VARIABLES = ("lat", "lon", "latitude", "longitude")
-_OUTPUT_NODATA = {"labels": 0, "confidence": 255}
+_OUTPUT_NODATA = {"labels": 0, "confidence": 255, "objects": 0}
 
 
 class DataArraySource(MemorySource):

@@ -18,6 +18,13 @@ class Piece(NamedTuple):
         return self.planes[0]
 
 
+class MapBlock(NamedTuple):
+    """One block of each raster of a finished map."""
+
+    window: Window
+    rasters: dict[str, np.ndarray]  # (rows, columns) by kind: labels, and any confidence and objects
+
+
 def regroup(pieces: Iterable[Piece], extent: Window, side: int) -> Iterator[Piece]:
     """Reassemble pieces that tile `extent` into square blocks, each as soon as it is whole."""
     unfinished: dict[Window, np.ndarray] = {}

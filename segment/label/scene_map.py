@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from segment.base.limits import MAX_POLYGONS
 from segment.base.options import FinishOptions
@@ -11,10 +13,11 @@ from segment.errors import InputError
 from segment.label.areas import ClassAreas
 from segment.label.labeller import Labeller
 from segment.label.passes import Consumer, label_scene
-from segment.label.pieces import Piece, regroup
+from segment.label.pieces import MapBlock, Piece, regroup
 from segment.label.preview import Preview
 from segment.label.reduction import Reduction
 from segment.label.resampling import WholeSample
+from segment.label.sizes import LeastSizes
 from segment.label.statistics import ClassSpectra, LeftOut
 from segment.label.summary import POOR_FIT, ClassSummary, SceneSummary, poor_fit_note
 from segment.label.thumbnail import FeatureThumbnail
@@ -23,6 +26,9 @@ from segment.raster.footprints import Footprint
 from segment.raster.writing import BLOCK
 from segment.scenes.census import Census
 from segment.scenes.scene import Scene, empty_scene_error
+
+if TYPE_CHECKING:
+    from segment.objects.cutting import SceneObjects
 
 THUMBNAIL_SIDE = 280
 
@@ -49,34 +55,68 @@ class SceneMap:
         reduction = Reduction(scene.info.extent, thumbnail_side)
         self.thumbnail = FeatureThumbnail(reduction, model.recipe.feature_count)
 
+        self._sizes = LeastSizes.of(options, scene.info)
+        self.objects = self._scene_objects()
+
         self._scene = scene
         probe = whole_sample.probe if whole_sample else None
-        self._labeller = Labeller(model, scene.info, confidence=options.confidence, reduction=reduction, probe=probe)
+        confidence = options.confidence or bool(self.objects and options.polygons)
+        self._labeller = Labeller(model, scene.info, confidence=confidence, reduction=reduction, probe=probe)
         self._spectra = ClassSpectra(scene.info, model)
         self._left_out = LeftOut()
         self._whole_sample = whole_sample
         self._patch_count = 0
 
-    def blocks(self, scratch: Path) -> Iterator[Piece]:
-        """Yield the finished labels, a block of the output file at a time. A sieve needs the folder `scratch`."""
-        consumers: list[Consumer[Any]] = [self._spectra, self._left_out, self.thumbnail]
+    def blocks(self, scratch: Path) -> Iterator[MapBlock]:
+        """Yield the finished map, a block of its files at a time. A sieve and objects need a `scratch` folder."""
+        if self.objects:
+            blocks = self._object_blocks(self.objects, scratch)
+        else:
+            blocks = self._pixel_blocks(scratch)
+        for block in blocks:
+            piece = Piece(block.window, block.rasters["labels"][np.newaxis])
+            self.areas.add(piece)
+            if self.preview:
+                self.preview.add_labels(piece)
+            yield block
+
+    def _labelled_pieces(self, *more_consumers: Consumer[Any]) -> Iterator[Piece]:
+        consumers: list[Consumer[Any]] = [self._spectra, self._left_out, self.thumbnail, *more_consumers]
         if self._whole_sample:
             consumers.append(self._whole_sample)
         if self.preview:
             consumers.append(self.preview)
-        pieces = label_scene(self._scene, self._labeller, consumers, self.workers)
-        if self.options.sieve > 1:
+        return label_scene(self._scene, self._labeller, consumers, self.workers)
+
+    def _pixel_blocks(self, scratch: Path) -> Iterator[MapBlock]:
+        extent = self.info.extent
+        pieces = self._labelled_pieces()
+        if self._sizes.sieve > 1:
             from segment.label.sieving import sieve_pieces
 
-            pieces = sieve_pieces(pieces, self.info.extent, self.options, scratch, self.workers)
+            pieces = sieve_pieces(pieces, extent, self._sizes.sieve, self.options.confidence, scratch, self.workers)
 
-        for block in regroup(pieces, self.info.extent, BLOCK):
-            self.areas.add(block)
-            if self.preview:
-                self.preview.add_labels(block)
+        for block in regroup(pieces, extent, BLOCK):
             if self.options.polygons:
                 self._count_patches(block)
-            yield block
+            yield MapBlock(block.window, dict(zip(("labels", "confidence"), block.planes, strict=False)))
+
+    def _object_blocks(self, objects: "SceneObjects", scratch: Path) -> Iterator[MapBlock]:
+        from segment.label.objects import ObjectFeed, object_blocks
+
+        with objects.scratch_files(scratch):
+            for _ in self._labelled_pieces(ObjectFeed(objects)):
+                pass
+            yield from object_blocks(objects, self.info.extent, self.options.confidence, self.workers)
+
+    def _scene_objects(self) -> "SceneObjects | None":
+        if not self._sizes.objects:
+            return None
+        from segment.objects.cutting import SceneObjects  # It imports scikit-image.
+
+        # A patch is made of whole objects, so none is then under the sieve's size.
+        size = max(self._sizes.objects, self._sizes.sieve)
+        return SceneObjects(self.info, self.model, size, keep_table=self.options.polygons)
 
     @property
     def census(self) -> Census:
@@ -92,7 +132,7 @@ class SceneMap:
 
         self._patch_count += count_patches(block.labels)
         if self._patch_count > MAX_POLYGONS:
-            larger_sieve = max(4 * self.options.sieve, 50)
+            larger_sieve = max(4 * self._sizes.sieve, 50)
             raise InputError(
                 f"{self.info.name} has more than {MAX_POLYGONS:,} patches, the limit for `polygons`. "
                 f"Remove the small ones with `sieve={larger_sieve}` or more."
@@ -101,7 +141,7 @@ class SceneMap:
     def summary(self, fit_notes: Iterable[str] = ()) -> SceneSummary:
         far_share = self.thumbnail.far_share(self.model)
         decisions = [*self.info.notes, *self._notes_on_fill()]
-        notes = [*decisions, *fit_notes, *self._notes_on_pixels()]
+        notes = [*decisions, *fit_notes, *self._notes_on_pixels(), *self._notes_on_objects()]
         if far_share > POOR_FIT:
             notes.append(poor_fit_note(self.info.name, far_share))
         if self._left_out.cloudy:
@@ -123,6 +163,10 @@ class SceneMap:
     def _notes_on_fill(self) -> Iterator[str]:
         for value in self.info.validity.found_fills(self.census):
             yield f"An undeclared fill or collar of {value:g} is treated as nodata (`nodata='none'` keeps it)."
+
+    def _notes_on_objects(self) -> Iterator[str]:
+        if self.objects:
+            yield f"Objects: {self.objects.count:,}, with a least size of {self.objects.size:,} pixels."
 
     def _notes_on_pixels(self) -> Iterator[str]:
         labelled = int(self.areas.pixels.sum())

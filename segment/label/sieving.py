@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from segment.base.options import FinishOptions
 from segment.base.window import Window
 from segment.base.workers import Workers
 from segment.label.pieces import Piece, regroup
@@ -19,17 +18,17 @@ _CONFIDENCE_BAND = 2
 
 
 def sieve_pieces(
-    pieces: Iterable[Piece], extent: Window, options: FinishOptions, scratch: Path, workers: Workers
+    pieces: Iterable[Piece], extent: Window, size: int, with_confidence: bool, scratch: Path, workers: Workers
 ) -> Iterator[Piece]:
     """Yield the pieces' labels without small patches. A patch may cross any piece, so they go through a file first."""
-    plane_count = 2 if options.confidence else 1
+    plane_count = 2 if with_confidence else 1
     blocks = regroup(pieces, extent, writing.BLOCK)
     with writing.spilled(scratch / "unsieved.tif", blocks, extent, plane_count) as read:
         read_labels = partial(read, _LABELS_BAND)
 
         def sieve(window: Window) -> Piece:
-            labels = sieved(read_labels, window, extent, options.sieve)
-            if not options.confidence:
+            labels = sieved(read_labels, window, extent, size)
+            if not with_confidence:
                 return Piece(window, labels[None])
             # A pixel that changed class does not belong to it by its spectrum.
             unchanged = labels == read_labels(window)

@@ -1,12 +1,27 @@
 """What a labelled scene amounts to, in plain values: a worker returns them, and the progress file keeps them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from segment.model.legend import Class, class_title
 from segment.raster.footprints import Footprint
 
 NO_CONFIDENCE = 255
 POOR_FIT = 0.1  # A scene is flagged when more than this share of it is far from every class.
+
+
+class RasterType(NamedTuple):
+    """How one raster of a map is stored."""
+
+    dtype: str
+    nodata: int
+
+
+RASTER_TYPES = {
+    "labels": RasterType("uint8", 0),
+    "confidence": RasterType("uint8", NO_CONFIDENCE),
+    "objects": RasterType("uint32", 0),
+}
 
 
 @dataclass(frozen=True, kw_only=True)

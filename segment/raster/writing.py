@@ -1,4 +1,4 @@
-"""Write byte rasters as GeoTIFF or COG, and check that they arrived whole."""
+"""Write rasters as GeoTIFF or COG, and check that they arrived whole."""
 
 import errno
 import logging
@@ -46,8 +46,9 @@ def create(
     threads: int,
     nodata: int,
     palette: np.ndarray | None = None,
+    dtype: str = "uint8",
 ) -> Iterator[WriteWindow]:
-    """Create a raster of one byte band, and yield a function that writes one window of it.
+    """Create a raster of one band, and yield a function that writes one window of it.
 
     On leaving, overviews are added and the file is checked.
     """
@@ -56,13 +57,13 @@ def create(
         if finish.cog:
             # The COG driver would hold the whole raster in memory, so it copies from a plain file.
             plain = path.with_suffix(".plain")
-            with _geotiff(plain, grid, _UNCOMPRESSED, threads, nodata, palette) as write:
+            with _geotiff(plain, grid, _UNCOMPRESSED, threads, nodata, palette, dtype) as write:
                 yield write
             rasterio.shutil.copy(plain, path, driver="COG", **options)
             rasterio.shutil.delete(plain)
             _check_whole(path)
         else:
-            with _geotiff(path, grid, options, threads, nodata, palette) as write:
+            with _geotiff(path, grid, options, threads, nodata, palette, dtype) as write:
                 yield write
 
 
@@ -74,13 +75,14 @@ def _geotiff(
     threads: int,
     nodata: int,
     palette: np.ndarray | None,
+    dtype: str,
 ) -> Iterator[WriteWindow]:
     def write(window: Window, values: np.ndarray) -> None:
         # rasterio would copy a two-dimensional array to give it a band axis.
         dataset.write(values[np.newaxis], [1], window=window.ranges)
 
     profile = grid.profile()
-    profile.update(driver="GTiff", count=1, dtype="uint8", nodata=nodata)
+    profile.update(driver="GTiff", count=1, dtype=dtype, nodata=nodata)
     for name, value in options.items():
         profile[name.lower()] = value
     factors = _overview_factors(max(grid.height, grid.width))

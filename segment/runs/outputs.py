@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from segment.label.scene_map import SceneMap
-from segment.label.summary import NO_CONFIDENCE, SceneSummary
+from segment.label.summary import RASTER_TYPES, SceneSummary
 from segment.raster import writing
 from segment.raster.attributes import write_attribute_table
 from segment.runs.provenance import provenance
@@ -18,18 +18,20 @@ if TYPE_CHECKING:
 
 
 def write_rasters(scene_map: SceneMap, paths: dict[str, Path]) -> None:
-    """Label the scene, and write the labels and any confidence as they come."""
+    """Label the scene, and write the labels and any confidence and objects as they come."""
     grid = scene_map.info.grid
     options = scene_map.options
     threads = scene_map.workers.threads
+    palettes = {"labels": scene_map.model.palette}
     with ExitStack() as stack:
-        files = [writing.create(paths["labels"], grid, options, threads, 0, scene_map.model.palette)]
-        if "confidence" in paths:
-            files.append(writing.create(paths["confidence"], grid, options, threads, NO_CONFIDENCE))
-        writers = [stack.enter_context(file) for file in files]
+        writers = {}
+        for kind, (dtype, nodata) in RASTER_TYPES.items():
+            if kind in paths:
+                file = writing.create(paths[kind], grid, options, threads, nodata, palettes.get(kind), dtype)
+                writers[kind] = stack.enter_context(file)
         for block in scene_map.blocks(scratch=paths["labels"].parent):
-            for write, plane in zip(writers, block.planes, strict=True):
-                write(block.window, plane)
+            for kind, write in writers.items():
+                write(block.window, block.rasters[kind])
     write_attribute_table(paths["labels"], scene_map.model.classes, scene_map.areas.pixels[1:].tolist())
 
 
@@ -41,10 +43,14 @@ def write_layers(scene_map: SceneMap, paths: dict[str, Path]) -> None:
 
         write_overlay(paths["overlay"], scene_map.preview, scene_map.model.palette, grid)
     if "polygons" in paths:
-        from segment.export.geopackage import write_polygons
+        from segment.export.geopackage import write_object_polygons, write_polygons
 
         scene_map.workers.progress("Tracing polygons", 0, 1)
-        write_polygons(paths["polygons"], paths["labels"], scene_map.model.classes, grid)
+        if scene_map.objects:
+            table = scene_map.objects.table()
+            write_object_polygons(paths["polygons"], paths["objects"], table, scene_map.model, grid)
+        else:
+            write_polygons(paths["polygons"], paths["labels"], scene_map.model.classes, grid)
 
 
 def write_index_figure(scene_map: SceneMap, paths: dict[str, Path]) -> None:

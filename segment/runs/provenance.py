@@ -4,6 +4,7 @@ import platform
 import shlex
 from importlib import import_module
 
+from segment.base.options import Area
 from segment.base.spelling import flag, switch
 from segment.base.urls import is_remote, redact
 from segment.model.model import Model
@@ -18,6 +19,8 @@ _OFF_FLAGS = {"keep_clouds": "--no-keep-clouds", "resolution": "--resolution=nat
 def provenance(request: Request) -> dict[str, str]:
     """The command that does what the request did, and the versions that it ran on."""
     versions = [f"{name} {import_module(name).__version__}" for name in _VERSIONED]
+    if request.options.finish.objects:
+        versions.append(f"scikit-image {import_module('skimage').__version__}")
     versions.append(f"GDAL {GDAL_VERSION}")
     versions.append(f"Python {platform.python_version()}")
     return {"Command": shlex.join(_command(request)), "Versions": ", ".join(versions)}
@@ -49,7 +52,7 @@ def _option_words(name: str, value: object) -> list[str]:
         return [f"--mask={_mask_word(value)}"]
     if isinstance(value, bool):
         return [switch(name, value)]
-    if not isinstance(value, tuple):
+    if isinstance(value, Area) or not isinstance(value, tuple):
         return [f"{flag(name)}={value}"]
     if name == "k":
         ends = sorted(set(value))

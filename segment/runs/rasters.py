@@ -1,4 +1,4 @@
-"""Where the labels and the confidence of a result are: in arrays, or in the files that the run wrote."""
+"""Where the labels, the confidence and the objects of a result are: in arrays, or in the files that the run wrote."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from segment.errors import InputError
 from segment.inputs.source import AnySource
+from segment.label.summary import RASTER_TYPES
 from segment.raster.grid import Grid
 from segment.raster.writing import read_band
 
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     import xarray
 
     Raster = np.ndarray | xarray.DataArray
-
-RASTER_KINDS = ("labels", "confidence")  # in the order of a piece's planes
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class RasterFiles:
 
     def __init__(self, source: AnySource, outputs: Mapping[str, Path]) -> None:
         self._source = source
-        self._paths = {kind: os.path.abspath(outputs[kind]) for kind in RASTER_KINDS if kind in outputs}
+        self._paths = {kind: os.path.abspath(outputs[kind]) for kind in RASTER_TYPES if kind in outputs}
         self._stamps = {kind: _stamp(path) for kind, path in self._paths.items()}
 
     @property

@@ -27,6 +27,7 @@ class _Output(NamedTuple):
 _OUTPUTS = (
     _Output("labels", "tif", essential=True),
     _Output("confidence", "tif", switch="confidence"),
+    _Output("objects", "tif", switch="objects"),
     _Output("polygons", "gpkg", switch="polygons"),
     _Output("overlay", "png"),
     _Output("map", "png", for_tiles=False),

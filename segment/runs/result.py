@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from segment.compare.accuracy import MapInMemory
     from segment.runs.rasters import Raster
 
+_OPTION_FOR_RASTER = {"confidence": "`confidence=True`", "objects": "a size for `objects`"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
@@ -89,6 +91,11 @@ class Result:
         """(rows, columns) uint8, from 0 on a class boundary to 100 at a centre, with 255 for nodata."""
         return self._raster("confidence")
 
+    @cached_property
+    def objects(self) -> Raster:
+        """(rows, columns) uint32: the number of each pixel's object, from 1, with 0 for nodata."""
+        return self._raster("objects")
+
     def _raster(self, kind: str) -> Raster:
         return self._rasters_with(kind).get(kind)
 
@@ -96,7 +103,7 @@ class Result:
         if self._rasters is None:
             raise InputError(f"{self.scene} has no {kind}. {self.error}")
         if kind not in self._rasters.kinds:
-            raise InputError(f"{self.scene} has no {kind}. Run again with `{kind}=True`.")
+            raise InputError(f"{self.scene} has no {kind}. Run again with {_OPTION_FOR_RASTER[kind]}.")
         return self._rasters
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Cut a scene into objects, and give each one class."""
