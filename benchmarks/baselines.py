@@ -15,6 +15,7 @@ from sklearn.mixture import GaussianMixture
 
 KS = range(2, 13)
 SAMPLE = 10_000
+SILHOUETTE_SAMPLE = 3000
 COMPONENTS = 10
 GRASS_SCRIPT = Path(__file__).resolve().parent / "peers" / "grass.sh"
 
@@ -90,7 +91,15 @@ def grass(scene):
             return dataset.read(1, masked=True).filled(0)
 
 
-by_silhouette = partial(best_kmeans, partial(metrics.silhouette_score, sample_size=3000, random_state=0))
+
+def silhouette(X, labels):
+    """On a part of the sample, which is in random order. A cluster of a few outliers may be absent from it."""
+    if len(set(labels[:SILHOUETTE_SAMPLE])) < 2:
+        return -1.0
+    return metrics.silhouette_score(X[:SILHOUETTE_SAMPLE], labels[:SILHOUETTE_SAMPLE])
+
+
+by_silhouette = partial(best_kmeans, silhouette)
 by_calinski = partial(best_kmeans, metrics.calinski_harabasz_score)
 
 BASELINES = {

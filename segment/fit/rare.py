@@ -22,16 +22,18 @@ MOST_COVERS = 4
 _LEAST_SHARE = 0.0004
 _LEAST_MISSED_SHARE = 0.0007
 _FEWEST_PIXELS = 5
-_OWN_CLUSTER = 0.75  # A cover that makes up this share of its cluster has that to itself.
+_OWN_CLUSTER = 0.6  # A cover that makes up this share of its cluster has that to itself.
 _UNSEEN = 3  # A sample with this many times too few of a cover's pixels has not seen it.
 _OUTLYING_SHARE = 0.05
 _MOST_OUTLYING = 1200
 _MOST_SEEDS = 400
 _MOST_TRIES = 8
-_REACHES = (0.1, 0.2, 0.3)  # of a cover, as shares of its distance from the mean of its cluster
+_REACHES = (0.1, 0.2)  # of a cover, as shares of its distance from the mean of its cluster
 _MOAT = 0.2  # the width of the ring around a cover, in the same measure
-_MOST_IN_MOAT = 0.3  # pixels for each of the cover's own
+_MOST_IN_MOAT = 0.2  # pixels for each of the cover's own
 _LEAST_ALIKE_NEIGHBOURS = 0.6
+_COMMON_SHARE = 0.01
+_LEAST_GAP = 1.0  # in standard deviations of the whole scene
 
 
 class RareCover(NamedTuple):
@@ -64,6 +66,8 @@ def find_rare_covers(sample: Sample, recipe: Recipe, rule: Rule) -> list[RareCov
         host = np.flatnonzero(labels == labels[seed])
         is_merged = len(cover.members) < _OWN_CLUSTER * len(host)
         is_large = len(cover.members) >= fewest
+        if is_apart and recipe.halo > 1:
+            is_apart = _is_far_from_common_ground(points, cover)
         if is_new and is_apart and is_large and is_merged and _is_in_patches(sample, recipe, cover.members, host):
             covers.append(cover)
         tries += 1
@@ -122,6 +126,12 @@ def _cover_around(points: np.ndarray, seed: int, reach: float, moat: float) -> t
     radius = reach + moat / 2
     cover = RareCover(np.flatnonzero(distances <= radius), centre, radius)
     return cover, bool(in_moat <= _MOST_IN_MOAT * inner)
+
+
+def _is_far_from_common_ground(points: np.ndarray, cover: RareCover) -> bool:
+    """Wide smoothing draws each single roof or field together, so an empty ring is then too little to go by."""
+    others = np.delete(points, cover.members, axis=0)
+    return bool(np.quantile(lengths(others - cover.centre), _COMMON_SHARE) >= _LEAST_GAP)
 
 
 def _is_in_patches(sample: Sample, recipe: Recipe, members: np.ndarray, host: np.ndarray) -> bool:
