@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segment.features.grain import Grain
 from segment.features.spectral import COMPONENTS, principal_axes
 from segment.model.recipe import Mix, Smooth, Texture
 
 SMOOTHING_RANGE = 3.0  # in typical distances between neighbours
-# Roughness is the typical squared distance between neighbours, where the scene's whole variance is 1.
 SAME_COVER = 0.35  # Roughness grows about in step with the spacing. Up to this, neighbours are mostly of one cover.
 SPECKLE = 0.3  # Above this roughness, most of the difference between neighbours is noise.
 EQUALISING_RIDGE = 0.05
@@ -41,12 +41,13 @@ class Context(NamedTuple):
         return len(self.steps) > 1
 
 
-def fit_context(roughness: float, feature_count: int, steps: Collection[str]) -> Context:
+def fit_context(grain: Grain, feature_count: int, steps: Collection[str]) -> Context:
     """Levels of smoothing, each with its neighbours twice as far apart, and texture where the spectrum says little."""
     if "smooth" not in steps:
         return Context()
+    roughness = grain.typical
     first_range = SMOOTHING_RANGE**2 * roughness
-    levels = _level_count(roughness) if "context" in steps else 1
+    levels = _level_count(grain) if "context" in steps else 1
     if levels == 1:
         return Context((Smooth(first_range),))
 
@@ -63,10 +64,12 @@ def fit_context(roughness: float, feature_count: int, steps: Collection[str]) ->
     return Context(tuple(found), equalise=is_fine and "equalise" in steps)
 
 
-def _level_count(roughness: float) -> int:
-    if roughness > SPECKLE:
+def _level_count(grain: Grain) -> int:
+    if grain.typical > SPECKLE:
         return _FEWEST_WIDE_LEVELS
-    widest_spacing = SAME_COVER / roughness
+    if grain.is_flat:
+        return 1
+    widest_spacing = SAME_COVER / grain.of_ground
     levels = min(math.floor(math.log2(widest_spacing)) + 1, _MOST_LEVELS)
     if levels < _FEWEST_WIDE_LEVELS:
         return 1

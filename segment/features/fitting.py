@@ -8,14 +8,13 @@ import numpy as np
 from segment.base.window import Window
 from segment.features.chain import Projector, run_steps
 from segment.features.context import Context, fit_context, fit_mix
+from segment.features.grain import measure_grain, pixel_roughness
 from segment.features.spectral import fit_spectral, raw_spectral
 from segment.kernels.features import ABSENT
 from segment.model.recipe import AnyStep, Compress, Recipe, Spectral
 from segment.scenes.sample import Sample
 
 KNEE = 1.0  # in standard deviations of the whole scene
-
-_LEAST_ROUGHNESS = 1e-6
 
 # Gives a sample its features by a recipe that looks further than its patches. It may drop some of the pixels.
 Measure = Callable[[Sample, Recipe], Sample]
@@ -48,18 +47,18 @@ def fit_features(sample: Sample, steps: Collection[str], measure: Measure, *, on
     roughness = None
     context = Context()
     if neighbours_related:
-        roughness = _roughness(patches, sample)
-        typical = max(float(np.median(roughness[sample.is_usual])), _LEAST_ROUGHNESS)
-        context = fit_context(typical, len(spectral.matrix), steps)
+        roughness = pixel_roughness(patches, sample)
+        grain = measure_grain(patches, roughness, sample.is_usual)
+        context = fit_context(grain, len(spectral.matrix), steps)
 
     recipe = Recipe((spectral, *context.steps))
     if recipe.halo > 1:
         sample = measure(sample, recipe)
-        roughness = _roughness(projected_patches(sample, spectral), sample)
+        roughness = pixel_roughness(projected_patches(sample, spectral), sample)
     else:
         sample = replace(sample, features=_centre_features(patches, sample, recipe))
     if roughness is not None:
-        roughness = roughness / typical
+        roughness = roughness / grain.typical
 
     last_steps: list[AnyStep] = [Compress(KNEE if "compress" in steps else 0.0)]
     if context.needs_mix:
@@ -74,17 +73,6 @@ def projected_patches(sample: Sample, spectral: Spectral) -> np.ndarray:
     height, width = image.shape[1:]
     features = Projector(spectral)(image, np.ones((height, width), bool), Window(0, height, 0, width))
     return features.reshape(-1, *sample.valid.shape)
-
-
-def _roughness(patches: np.ndarray, sample: Sample) -> np.ndarray:
-    """Each pixel's mean squared distance from its valid neighbours. The others repeat the pixel, and so add 0."""
-    column_sums = np.zeros((len(sample), 3), np.float32)
-    for feature in patches:
-        centres = feature[1, :, 1:2]
-        column_sums += np.square(feature - centres).sum(axis=0)
-    left, middle, right = column_sums.T
-    neighbour_counts = sample.valid.sum(axis=0) @ np.ones(3, int) - 1
-    return (left + middle + right) / np.maximum(neighbour_counts, 1)
 
 
 def _centre_features(patches: np.ndarray, sample: Sample, recipe: Recipe) -> np.ndarray:

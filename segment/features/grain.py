@@ -1,0 +1,67 @@
+"""Measure how much neighbouring pixels differ, which tells how large a scene's covers are in pixels.
+
+Roughness is a squared distance between neighbours, where the scene's whole variance is 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.points.distances import squared_distances
+from segment.scenes.sample import Sample
+
+_LEAST_ROUGHNESS = 1e-6
+_MEASURED_PIXELS = 3000
+_CALM_SEEDS = 60
+_COVER_RADIUS = 0.4  # in standard deviations of the whole scene
+_FAR_CALMER = 4.0
+_LEAST_OTHER_SHARE = 0.03
+_LEAST_GROWTH = 1.1  # It is 1 for noise on a flat surface, and 1.2 or more in every real scene that we measured.
+
+
+class Grain(NamedTuple):
+    typical: float  # the median roughness
+    of_ground: float  # the same without a calm expanse, such as a sea, which says nothing of the size of covers
+    is_flat: bool  # whether pixels of one cover differ by noise alone
+
+
+def pixel_roughness(patches: np.ndarray, sample: Sample) -> np.ndarray:
+    """Each pixel's mean squared distance from its valid neighbours. The others repeat the pixel, and so add 0."""
+    column_sums = np.zeros((len(sample), 3), np.float32)
+    for feature in patches:
+        centres = feature[1, :, 1:2]
+        column_sums += np.square(feature - centres).sum(axis=0)
+    left, middle, right = column_sums.T
+    neighbour_counts = sample.valid.sum(axis=0) @ np.ones(3, int) - 1
+    return (left + middle + right) / np.maximum(neighbour_counts, 1)
+
+
+def measure_grain(patches: np.ndarray, roughness: np.ndarray, is_usual: np.ndarray) -> Grain:
+    """The grain of a sample, from its (features, 3, pixels, 3) and each pixel's roughness."""
+    typical = max(float(np.median(roughness[is_usual])), _LEAST_ROUGHNESS)
+    measured = np.flatnonzero(is_usual)[:_MEASURED_PIXELS]  # The sample is in random order.
+    patches = patches[:, :, measured]
+    of_ground = _without_calm_expanse(patches[:, 1, :, 1].T.astype(np.float64), roughness[measured])
+    return Grain(typical, max(of_ground, typical), _is_flat(patches))
+
+
+def _without_calm_expanse(points: np.ndarray, roughness: np.ndarray) -> float:
+    """The roughness of all but the commonest calm cover, by their own variance. It is 0 if none is far calmer."""
+    seeds = points[roughness <= np.median(roughness)][:_CALM_SEEDS]
+    near_seeds = squared_distances(seeds, points) <= _COVER_RADIUS**2
+    is_calm = near_seeds[near_seeds.sum(axis=1).argmax()]
+    if np.mean(~is_calm) < _LEAST_OTHER_SHARE:
+        return 0.0
+    of_others = np.median(roughness[~is_calm])
+    if of_others <= _FAR_CALMER * np.median(roughness[is_calm]):
+        return 0.0
+    return float(of_others / max(points[~is_calm].var(axis=0).sum(), _LEAST_ROUGHNESS))
+
+
+def _is_flat(patches: np.ndarray) -> bool:
+    """Whether, away from edges, pixels two apart differ no more than neighbours do."""
+    variances = patches.var(axis=(1, 3)).sum(axis=0)
+    calm = patches[:, :, variances <= np.median(variances)]
+    one_apart = np.mean(np.diff(calm, axis=1) ** 2) + np.mean(np.diff(calm, axis=3) ** 2)
+    two_apart = np.mean((calm[:, 2] - calm[:, 0]) ** 2) + np.mean((calm[..., 2] - calm[..., 0]) ** 2)
+    return bool(two_apart <= _LEAST_GROWTH * one_apart)
