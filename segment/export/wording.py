@@ -8,6 +8,7 @@ from segment.model.model import Model
 
 _RUNNERS_UP = 3
 _LEAST_K = 2
+_TIED_WINS = 0.2  # A runner-up that wins this often is as good a choice.
 
 
 def area(entry: ClassSummary) -> str:
@@ -69,6 +70,10 @@ def _search_sentences(model: Model) -> list[str]:
     if others:
         standings = [_standing(model, k, best) for k in others[:_RUNNERS_UP]]
         sentences.append(f"Runners-up: {', '.join(standings)}.")
+    tied = [k for k in others if evidence.wins[k] >= _TIED_WINS]
+    if tied:
+        rivals = " or ".join(str(k) for k in tied)
+        sentences.append(f"This is a near tie: another `seed` may choose K = {rivals}, so compare their maps.")
     if best in (least, most):
         if best > _LEAST_K:
             advice = "so a wider `k` may score better"

@@ -37,7 +37,14 @@ def raw_features(sample: Sample) -> Features:
     return Features(recipe, replace(sample, features=points), roughness=None)
 
 
-def fit_features(sample: Sample, steps: Collection[str], measure: Measure, *, one_scale: bool = False) -> Features:
+def fit_features(
+    sample: Sample,
+    steps: Collection[str],
+    measure: Measure,
+    *,
+    one_scale: bool = False,
+    pixel_metres: float | None = None,
+) -> Features:
     """Fit a recipe with the named `steps` to a sample's usual pixels, and give all of the sample its features.
 
     A scene whose neighbours are unrelated gets none of the spatial steps.
@@ -49,7 +56,7 @@ def fit_features(sample: Sample, steps: Collection[str], measure: Measure, *, on
     if neighbours_related:
         roughness = pixel_roughness(patches, sample)
         grain = measure_grain(patches, roughness, sample.is_usual)
-        context = fit_context(grain, len(spectral.matrix), steps)
+        context = fit_context(grain, len(spectral.matrix), pixel_metres, steps)
 
     recipe = Recipe((spectral, *context.steps))
     if recipe.halo > 1:

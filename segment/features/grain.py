@@ -16,13 +16,12 @@ _CALM_SEEDS = 60
 _COVER_RADIUS = 0.4  # in standard deviations of the whole scene
 _FAR_CALMER = 4.0
 _LEAST_OTHER_SHARE = 0.03
-_LEAST_GROWTH = 1.1  # It is 1 for noise on a flat surface, and 1.2 or more in every real scene that we measured.
 
 
 class Grain(NamedTuple):
     typical: float  # the median roughness
     of_ground: float  # the same without a calm expanse, such as a sea, which says nothing of the size of covers
-    is_flat: bool  # whether pixels of one cover differ by noise alone
+    growth: float  # of the roughness from one pixel apart to two, away from edges; 1 for noise on a flat surface
 
 
 def pixel_roughness(patches: np.ndarray, sample: Sample) -> np.ndarray:
@@ -42,7 +41,7 @@ def measure_grain(patches: np.ndarray, roughness: np.ndarray, is_usual: np.ndarr
     measured = np.flatnonzero(is_usual)[:_MEASURED_PIXELS]  # The sample is in random order.
     patches = patches[:, :, measured]
     of_ground = _without_calm_expanse(patches[:, 1, :, 1].T.astype(np.float64), roughness[measured])
-    return Grain(typical, max(of_ground, typical), _is_flat(patches))
+    return Grain(typical, max(of_ground, typical), _growth(patches))
 
 
 def _without_calm_expanse(points: np.ndarray, roughness: np.ndarray) -> float:
@@ -58,10 +57,11 @@ def _without_calm_expanse(points: np.ndarray, roughness: np.ndarray) -> float:
     return float(of_others / max(points[~is_calm].var(axis=0).sum(), _LEAST_ROUGHNESS))
 
 
-def _is_flat(patches: np.ndarray) -> bool:
-    """Whether, away from edges, pixels two apart differ no more than neighbours do."""
+def _growth(patches: np.ndarray) -> float:
     variances = patches.var(axis=(1, 3)).sum(axis=0)
     calm = patches[:, :, variances <= np.median(variances)]
     one_apart = np.mean(np.diff(calm, axis=1) ** 2) + np.mean(np.diff(calm, axis=3) ** 2)
     two_apart = np.mean((calm[:, 2] - calm[:, 0]) ** 2) + np.mean((calm[..., 2] - calm[..., 0]) ** 2)
-    return bool(two_apart <= _LEAST_GROWTH * one_apart)
+    if one_apart == 0:
+        return 1.0
+    return float(two_apart / one_apart)

@@ -20,6 +20,7 @@ ALWAYS_SCORED = ("sym", "ps", "i", "fvq")
 
 _SHOWN_POINTS = 1200  # for the curves that are only shown
 _RESAMPLES = 50
+_SEARCHES_PER_RESAMPLE = 20
 
 
 class Choice(NamedTuple):
@@ -42,8 +43,11 @@ class _Scored:
     resample_costs: np.ndarray
 
 
-def choose_k(trials: Sequence[Trial], points: Points, index: str, seed: int, map: Map) -> Choice:
-    """Judge the trials by an index. `points` may be a first part of those that they divide."""
+def choose_k(trials: Sequence[Trial], points: Points, index: str, seed: int, map: Map, noise: float = 0.0) -> Choice:
+    """Judge the trials by an index. `points` may be a first part of those that they divide.
+
+    `noise` is how much another search would change a score, as a share of it.
+    """
     plain_points = points
     if points.weighted or points.block is not None:
         plain_points = Points(points.X[:_SHOWN_POINTS])
@@ -64,7 +68,7 @@ def choose_k(trials: Sequence[Trial], points: Points, index: str, seed: int, map
         scores=curves | {index: deciding},
         plain=curves[index],
         ranking=ranking or tuple(best),
-        wins=_win_shares(best),
+        wins=_win_shares(best, noise, seed),
     )
     return Choice({k: scored.trial for k, scored in best.items()}, evidence)
 
@@ -112,8 +116,11 @@ def _ranking(best: Mapping[int, _Scored]) -> tuple[int, ...]:
     return tuple(sorted(defined, key=lambda k: best[k].cost))
 
 
-def _win_shares(best: Mapping[int, _Scored]) -> dict[int, float]:
-    winners = np.argmin([scored.resample_costs for scored in best.values()], axis=0)
+def _win_shares(best: Mapping[int, _Scored], noise: float, seed: int) -> dict[int, float]:
+    """How often each K is best, when the sample is resampled and each score is moved as another search would."""
+    costs = np.tile([scored.resample_costs for scored in best.values()], _SEARCHES_PER_RESAMPLE)
+    costs = costs * np.random.default_rng(seed).lognormal(0, noise, costs.shape)
+    winners = np.argmin(costs, axis=0)
     return {k: float(np.mean(winners == at)) for at, k in enumerate(best)}
 
 

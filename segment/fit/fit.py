@@ -32,6 +32,9 @@ from segment.scenes.sample import Sample
 SYM_BLOCK = 1000
 
 _MOST_SYM_BLOCKS = 100
+# How much a K's score varies between seeds, as a share of it. Wide smoothing leaves many partitions nearly as good.
+_SEARCH_NOISE = 0.015
+_WIDE_SEARCH_NOISE = 0.04
 _STRETCH_QUANTILES = (0.02, 0.98)
 
 
@@ -49,6 +52,7 @@ class FitInput(NamedTuple):
     band_set: BandSet
     reading: ReadOptions  # how it was read
     measure: Callable[[BandSet, Sample, Recipe], Sample]  # reads some of the bands again, for features that look far
+    pixel_sides: tuple[float, float] | None  # in metres
 
 
 def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
@@ -62,12 +66,18 @@ def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
     if options.paper:
         features = raw_features(sample)
     else:
-        measure = partial(given.measure, band_set)
-        features = fit_features(sample, steps, measure, one_scale=band_set.units == "embedding")
+        features = fit_features(
+            sample,
+            steps,
+            partial(given.measure, band_set),
+            one_scale=band_set.units == "embedding",
+            pixel_metres=given.pixel_sides and max(given.pixel_sides),
+        )
     sample = features.sample
     usual = sample.usual()
     points = Points(usual.points.T, pixel_weights(features, steps))
-    choice = _search_and_choose(points, options, workers)
+    search_and_choose = partial(_search_and_choose, workers=workers, noise=_search_noise(features.recipe, options))
+    choice = search_and_choose(points, options)
     if choice is None:
         raise InputError(
             f"{name} has {len(points.distinct)} distinct pixels in its sample, and the search cannot cut them into "
@@ -79,8 +89,7 @@ def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
 
     divided = Divided(usual, points, choice)
     if has_room_for_rare_cover(options, enclave_count=0):
-        search_common = partial(_search_and_choose, workers=workers)
-        divided = with_rare_classes(divided, sample, features.recipe, options, search_common)
+        divided = with_rare_classes(divided, sample, features.recipe, options, search_and_choose)
     choice = divided.choice
 
     described = usual.pixels[:, :DESCRIBED_POINTS].astype(np.float64)
@@ -105,13 +114,21 @@ def fit_missed_cover(fitted_on: Sample, whole: Sample, model: Model, options: Fi
     return has_missed_cover(model, fitted_on, whole, can_add_class=can_add_class)
 
 
-def _search_and_choose(points: Points, options: FitOptions, workers: Workers) -> Choice | None:
+def _search_and_choose(points: Points, options: FitOptions, workers: Workers, noise: float) -> Choice | None:
     """The best trial for each K, and the evidence for the best K. None if no K can be reached."""
     trials = search(points, options, workers)
     if not trials:
         return None
     workers.progress("Scoring", 0, 1)
-    return choose_k(trials, _points_to_score(points, options), options.index, options.seed, workers.map)
+    return choose_k(trials, _points_to_score(points, options), options.index, options.seed, workers.map, noise)
+
+
+def _search_noise(recipe: Recipe, options: FitOptions) -> float:
+    if options.paper:
+        return 0.0
+    if recipe.halo > 1:
+        return _WIDE_SEARCH_NOISE
+    return _SEARCH_NOISE
 
 
 def _varying_bands(sample: Sample, band_set: BandSet, name: str) -> tuple[np.ndarray, BandSet, list[str]]:

@@ -13,6 +13,7 @@ from segment.base.workers import Workers, in_background
 from segment.inputs.source import AnySource
 from segment.label.summary import SceneSummary
 from segment.model.model import FillDecision
+from segment.raster.ground import pixel_metres
 from segment.runs.reader import Resampling, SceneReader
 from segment.runs.request import Request
 from segment.scenes.sample import Sample
@@ -67,7 +68,8 @@ def _fit_and_label(
     from segment.fit.fit import FitInput, fit, fit_missed_cover, notes_on_classes
 
     def fit_on(sample: Sample, band_set: BandSet) -> Fitted:
-        fitted = fit(FitInput(info.name, sample, band_set, options.read, reader.measure), options.fit, workers)
+        given = FitInput(info.name, sample, band_set, options.read, reader.measure, pixel_metres(info.grid))
+        fitted = fit(given, options.fit, workers)
         reader.narrow_to(fitted.model.band_set)
         fills = tuple(FillDecision(value, True) for value in validity.found_fills(census))
         return fitted._replace(model=replace(fitted.model, fills=fills))

@@ -18,12 +18,13 @@ from segment.fit.sample_size import sample_size
 from segment.inputs.source import Source
 from segment.model.model import FillDecision
 from segment.model.recipe import Recipe
-from segment.runs.tiles import Failure, TileMap, TileToSample, measure_tile, read_bands, sample_tile
+from segment.runs.tiles import Failure, TileMap, TileToSample, measure_tile, read_bands, read_pixel_sides, sample_tile
 from segment.scenes.census import Validity
 from segment.scenes.sample import Pool, Sample
 from segment.scenes.sampling import too_many_pixels
 
 _NAME = "The batch"
+_UNREADABLE = "The sampled tiles can no longer be read. Check that they are still there."
 _TILES_PER_ROUND = 200
 _ENOUGH_TILES = 50  # with valid pixels
 _VOTING_TILES = 9
@@ -96,11 +97,15 @@ def fit_batch(
             if not isinstance(outcome, Failure):
                 measured.append(outcome)
         if not measured:
-            raise InputError("The sampled tiles can no longer be read. Check that they are still there.")
+            raise InputError(_UNREADABLE)
         joined = Sample.joined(measured)
         return joined.take(np.argsort(joined.keys, kind="stable"))
 
-    fitted = fit(FitInput(_NAME, sample, bands, options.read, measure), options.fit, workers)
+    first_sampled = sources[sample.places[0, 0] - 1]
+    (pixel_sides,) = map_tiles(partial(read_pixel_sides, options.read), [first_sampled])
+    if isinstance(pixel_sides, Failure):
+        raise InputError(_UNREADABLE)
+    fitted = fit(FitInput(_NAME, sample, bands, options.read, measure, pixel_sides), options.fit, workers)
     model = replace(fitted.model, fills=fills)
     return Fitted(model, [*fitted.notes, *notes_on_classes(model, options.fit)], fitted.sample)
 

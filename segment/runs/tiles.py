@@ -17,6 +17,7 @@ from segment.label.summary import SceneSummary
 from segment.model.model import Model
 from segment.model.recipe import Recipe
 from segment.raster.footprints import Footprint
+from segment.raster.ground import pixel_metres
 from segment.runs import outputs
 from segment.runs.reader import Resampling, SampledScene, SceneReader
 from segment.runs.request import Request
@@ -59,6 +60,11 @@ def read_bands(options: ReadOptions, source: Source, workers: Workers) -> BandSe
     """The bands that a tile would be fitted on."""
     with open_scene(source, options) as scene:
         return scene.info.band_set
+
+
+def read_pixel_sides(options: ReadOptions, source: Source, workers: Workers) -> tuple[float, float] | None:
+    with open_scene(source, options) as scene:
+        return pixel_metres(scene.info.grid)
 
 
 def read_footprint(options: ReadOptions, bands: BandSet, source: Source, workers: Workers) -> Footprint | None:
