@@ -51,14 +51,15 @@ def fit_context(grain: Grain, feature_count: int, pixel_metres: float | None, st
         return Context()
     roughness = grain.typical
     first_range = SMOOTHING_RANGE**2 * roughness
-    is_coarse = _is_coarse(feature_count, pixel_metres)
-    levels = _level_count(grain, is_coarse) if "context" in steps else 1
+    levels = 1
+    if "context" in steps:
+        levels = _level_count(grain, _is_coarse(feature_count, pixel_metres))
     if levels == 1:
         return Context((Smooth(first_range),))
 
     # With few bands or fine pixels, brightness tells more of light and shade than of cover.
     # In speckle, though, texture and the weak directions are mostly noise.
-    is_fine = not is_coarse and not _is_speckled(grain) and (levels >= _FINE_LEVELS or feature_count <= _FEW_FEATURES)
+    is_fine = not _is_speckled(grain) and (levels >= _FINE_LEVELS or feature_count <= _FEW_FEATURES)
     least_range = _LEAST_FINE_RANGE if is_fine else 0.0
     found: list[Texture | Smooth] = []
     if is_fine and "texture" in steps:
@@ -83,14 +84,12 @@ def _is_speckled(grain: Grain) -> bool:
 def _level_count(grain: Grain, is_coarse: bool) -> int:
     if _is_speckled(grain):
         return _FEWEST_WIDE_LEVELS
-    if grain.growth <= _MOST_FLAT_GROWTH:
+    if is_coarse or grain.growth <= _MOST_FLAT_GROWTH:
         return 1
     widest_spacing = SAME_COVER / grain.of_ground
     levels = math.floor(math.log2(widest_spacing)) + 1
     if levels < _FEWEST_WIDE_LEVELS:
         return 1
-    if is_coarse:
-        return _FEWEST_WIDE_LEVELS
     return min(levels, _MOST_LEVELS)
 
 
