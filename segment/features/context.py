@@ -11,15 +11,14 @@ from segment.features.spectral import COMPONENTS, principal_axes
 from segment.model.recipe import Mix, Smooth, Texture
 
 SMOOTHING_RANGE = 3.0  # in typical distances between neighbours
-SAME_COVER = 0.35  # Roughness grows about in step with the spacing. Up to this, neighbours are mostly of one cover.
+SAME_COVER = 0.7  # Roughness grows about in step with the spacing. Up to this, neighbours are mostly of one cover.
 SPECKLE = 0.3  # Above this roughness, most of the difference between neighbours may be noise.
 EQUALISING_RIDGE = 0.05
 TEXTURE_WEIGHT = 0.6
 
-_FEWEST_WIDE_LEVELS = 3  # Two levels cost a second reading, and gain nothing over one.
-_MOST_LEVELS = 5
-_FINE_LEVELS = 4  # So many mean that a cover's own detail is resolved.
-_FEW_FEATURES = 4
+_SPECKLE_LEVELS = 3
+_FEWEST_FINE_LEVELS = 4  # So many mean that a cover's own detail is resolved.
+_MOST_FINE_LEVELS = 5
 _MOST_CAMERA_BANDS = 5
 _COARSE_METRES = 2.5
 _MOST_FLAT_GROWTH = 1.1  # Up to this, a cover's pixels differ by noise alone, and one level removes that.
@@ -49,25 +48,28 @@ def fit_context(grain: Grain, feature_count: int, pixel_metres: float | None, st
     """Levels of smoothing, each with its neighbours twice as far apart, and texture where the spectrum says little."""
     if "smooth" not in steps:
         return Context()
-    roughness = grain.typical
-    first_range = SMOOTHING_RANGE**2 * roughness
-    levels = 1
-    if "context" in steps:
-        levels = _level_count(grain, _is_coarse(feature_count, pixel_metres))
-    if levels == 1:
-        return Context((Smooth(first_range),))
+    nearest = Context(_smoothing(grain, levels=1))
+    if "context" not in steps:
+        return nearest
+    if grain.typical > SPECKLE and grain.growth < _MOST_SPECKLE_GROWTH:
+        return Context(_smoothing(grain, _SPECKLE_LEVELS))
 
-    # With few bands or fine pixels, brightness tells more of light and shade than of cover.
-    # In speckle, though, texture and the weak directions are mostly noise.
-    is_fine = not _is_speckled(grain) and (levels >= _FINE_LEVELS or feature_count <= _FEW_FEATURES)
-    least_range = _LEAST_FINE_RANGE if is_fine else 0.0
-    found: list[Texture | Smooth] = []
-    if is_fine and "texture" in steps:
-        found.append(Texture(floor=_TEXTURE_FLOOR * roughness, weight=_CARRIED_TEXTURE_WEIGHT))
-    for level in range(levels):
-        spacing = 2**level
-        found.append(Smooth(max(first_range / spacing, least_range), spacing))
-    return Context(tuple(found), equalise=is_fine and "equalise" in steps)
+    levels = math.floor(math.log2(SAME_COVER / grain.of_ground)) + 1
+    is_flat = grain.growth <= _MOST_FLAT_GROWTH
+    if levels < _FEWEST_FINE_LEVELS or is_flat or _is_coarse(feature_count, pixel_metres):
+        return nearest
+
+    # In fine pixels, brightness tells more of light and shade than of cover.
+    found: tuple[Texture | Smooth, ...] = _smoothing(grain, min(levels, _MOST_FINE_LEVELS), _LEAST_FINE_RANGE)
+    if "texture" in steps:
+        found = (Texture(floor=_TEXTURE_FLOOR * grain.typical, weight=_CARRIED_TEXTURE_WEIGHT), *found)
+    return Context(found, equalise="equalise" in steps)
+
+
+def _smoothing(grain: Grain, levels: int, least_range: float = 0.0) -> tuple[Smooth, ...]:
+    first_range = SMOOTHING_RANGE**2 * grain.typical
+    spacings = [2**level for level in range(levels)]
+    return tuple(Smooth(max(first_range / spacing, least_range), spacing) for spacing in spacings)
 
 
 def _is_coarse(feature_count: int, pixel_metres: float | None) -> bool:
@@ -75,22 +77,6 @@ def _is_coarse(feature_count: int, pixel_metres: float | None) -> bool:
     if pixel_metres is None:
         return feature_count > _MOST_CAMERA_BANDS
     return pixel_metres >= _COARSE_METRES
-
-
-def _is_speckled(grain: Grain) -> bool:
-    return grain.typical > SPECKLE and grain.growth < _MOST_SPECKLE_GROWTH
-
-
-def _level_count(grain: Grain, is_coarse: bool) -> int:
-    if _is_speckled(grain):
-        return _FEWEST_WIDE_LEVELS
-    if is_coarse or grain.growth <= _MOST_FLAT_GROWTH:
-        return 1
-    widest_spacing = SAME_COVER / grain.of_ground
-    levels = math.floor(math.log2(widest_spacing)) + 1
-    if levels < _FEWEST_WIDE_LEVELS:
-        return 1
-    return min(levels, _MOST_LEVELS)
 
 
 def fit_mix(points: np.ndarray, context: Context) -> Mix:

@@ -22,7 +22,8 @@ def pixel_weights(features: Features, steps: Collection[str]) -> np.ndarray:
     """A weight for each usual pixel, 1 on average."""
     usual = features.sample.is_usual
     weights = np.ones(np.count_nonzero(usual))
-    if "balance" in steps:
+    # After wide smoothing the sparse pixels are borders and odd objects, which should gain no weight.
+    if "balance" in steps and features.recipe.halo <= 1:
         weights *= (_density(features.sample.points.compress(usual, axis=1)) + DENSITY_FLOOR) ** -TEMPERING
     if "purity" in steps and features.roughness is not None:
         weights *= (1 + features.roughness[usual]) ** -PURITY
