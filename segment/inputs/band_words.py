@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 ROLE_ORDER = ("coastal", "blue", "green", "red", "rededge1", "rededge2", "rededge3", "nir", "nir2", "swir1", "swir2")
@@ -80,6 +81,7 @@ def why_no_band(name: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=1024)  # The tiles of a batch have the same names for their bands.
 def role_in(name: str) -> str | None:
     """The role that a band's or a file's name spells out, such as red."""
     words = re.sub(r"[\W_]+", " ", name.lower())

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -91,6 +92,7 @@ QUALITY_LAYERS = {
 }
 
 
+@lru_cache(maxsize=1024)  # The tiles of a batch have the same names for their bands.
 def quality_named(file_name: str) -> Quality | None:
     """How to read a file or a band, if it is named like a known QA layer."""
     for pattern, quality in QUALITY_LAYERS.items():

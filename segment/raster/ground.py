@@ -6,9 +6,11 @@ Short steps are measured in space, from the centre of the planet, where neither 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+from rasterio.crs import CRS
+from rasterio.transform import Affine
 
 from segment.base.window import Window
 from segment.raster.grid import Grid
@@ -20,6 +22,7 @@ _STEP_RADIANS = 1e-6
 _MOST_TURNS = 1.5  # Longitudes may run to 360, and a scene may reach beyond that.
 
 _PLAIN_TOLERANCE = 0.002  # UTM stays within this inside its zone.
+_REGION_UNITS = 20_000
 _INTERPOLATION_ERROR = 1e-6
 _STRIP_VARIATION = 2e-4
 _FIRST_NODES = 5  # along each side
@@ -42,9 +45,12 @@ class PixelAreas:
         """
         if not _is_on_the_ground(grid):
             return None
+        plain = cls(np.array([0, grid.width]), np.full((grid.height, 1), _map_hectares(grid)))
+        if _lies_in_plain_region(grid):
+            return plain
         nodes = _node_hectares(grid, _FIRST_NODES, _FIRST_NODES)
-        if plain := _plain_hectares(grid, nodes):
-            return cls(np.array([0, grid.width]), np.full((grid.height, 1), plain))
+        if _is_plain(grid, nodes):
+            return plain
         nodes = _node_hectares(grid, _nodes_needed(nodes), _nodes_needed(nodes.T))
         if np.isnan(nodes).all():
             return None
@@ -149,17 +155,39 @@ def _node_places(pixels: int, nodes: int) -> np.ndarray:
     return np.linspace(0.5, pixels - 0.5, min(nodes, pixels))
 
 
-def _plain_hectares(grid: Grid, nodes: np.ndarray) -> float | None:
-    """A pixel's area on the map, if that is close to its area on the ground at every node on the globe."""
+def _map_hectares(grid: Grid) -> float:
+    """A pixel's area on the map of a projected grid."""
+    assert grid.crs is not None
+    _, metres_per_unit = grid.crs.units_factor
+    return float(abs(grid.affine.determinant) * metres_per_unit**2 / _SQUARE_METRES_PER_HECTARE)
+
+
+def _is_plain(grid: Grid, nodes: np.ndarray) -> bool:
+    """Whether a pixel's area on the map is close to that on the ground, at every node on the globe."""
     assert grid.crs is not None
     measured = nodes[~np.isnan(nodes)]
     if grid.crs.is_geographic or not measured.size:
-        return None
-    _, metres_per_unit = grid.crs.units_factor
-    plain = abs(grid.affine.determinant) * metres_per_unit**2 / _SQUARE_METRES_PER_HECTARE
-    if np.abs(measured / plain - 1).max() > _PLAIN_TOLERANCE:
-        return None
-    return float(plain)
+        return False
+    return bool(np.abs(measured / _map_hectares(grid) - 1).max() <= _PLAIN_TOLERANCE)
+
+
+def _lies_in_plain_region(grid: Grid) -> bool:
+    """Whether all the squares of a fixed lattice that a grid touches are plain. The tiles of a batch share those."""
+    assert grid.crs is not None
+    if grid.crs.is_geographic:
+        return False
+    west, south, east, north = (math.floor(side / _REGION_UNITS) for side in grid.bounds)
+    return _is_plain_region(grid.crs, Window(top=south, bottom=north + 1, left=west, right=east + 1))
+
+
+@lru_cache(maxsize=256)
+def _is_plain_region(crs: CRS, squares: Window) -> bool:
+    # Small pixels put the outer nodes at its very sides.
+    pixels_per_square = 1000
+    transform = Affine.scale(_REGION_UNITS) @ Affine.translation(squares.left, squares.top)
+    transform = transform @ Affine.scale(1 / pixels_per_square)
+    region = Grid(squares.height * pixels_per_square, squares.width * pixels_per_square, transform, crs)
+    return _is_plain(region, _node_hectares(region, _FIRST_NODES, _FIRST_NODES))
 
 
 def _nodes_needed(nodes: np.ndarray) -> int:

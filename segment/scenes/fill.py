@@ -52,6 +52,8 @@ class FillSearch:
             yield from _lossy_suspects(values, usable)
             return
         first = values[0]
+        if first.min() > 0 and first.max() < self._least_high_sentinel:  # as in most windows of most scenes
+            return
         shared = (first <= 0) | (first >= self._least_high_sentinel)
         for band in values[1:]:
             if not shared.any():

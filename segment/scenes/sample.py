@@ -69,18 +69,21 @@ class Pool:
         self.size = size
         self.ceiling = math.inf  # A pixel with a larger key can no longer get in, so nobody need fetch it.
         self._parts: list[Sample] = []
+        self._count = 0
 
     def __len__(self) -> int:
-        return sum(len(part) for part in self._parts)
+        return self._count
 
     def add(self, sample: Sample) -> None:
         self._parts.append(sample)
+        self._count += len(sample)
         if len(self) <= _SPARE_ROOM * self.size:
             return
         keys = np.concatenate([part.keys for part in self._parts])
         self.ceiling = float(np.partition(keys, self.size - 1)[self.size - 1])
         for at, part in enumerate(self._parts):
             self._parts[at] = part.take(np.flatnonzero(part.keys <= self.ceiling))
+        self._count = sum(len(part) for part in self._parts)
 
     def drain(self) -> Sample | None:
         """Empty the pool into a sample, in the order of the keys, so that any first part is a random sample too."""
@@ -88,5 +91,6 @@ class Pool:
             return None
         joined = Sample.joined([part for part in self._parts if len(part)])
         self._parts = []
+        self._count = 0
         order = np.argsort(joined.keys, kind="stable")
         return joined.take(order[: self.size])
