@@ -91,7 +91,6 @@ def grass(scene):
             return dataset.read(1, masked=True).filled(0)
 
 
-
 def silhouette(X, labels):
     """On a part of the sample, which is in random order. A cluster of a few outliers may be absent from it."""
     if len(set(labels[:SILHOUETTE_SAMPLE])) < 2:

@@ -1,7 +1,8 @@
 """Map quality against reference labels: python benchmarks/quality.py FOLDER [SUITE...]
 
-FOLDER holds one folder for each scene, with scene.tif, truth.tif (0 is unlabelled) and classes.json. A reference
-pixel that a method leaves unlabelled counts as a class of its own that matches nothing.
+Below FOLDER lies one folder for each scene, with scene.tif, truth.tif (0 is unlabelled) and classes.json. Scenes of one
+kind share a parent. A reference pixel that a method leaves unlabelled counts as a class of its own that matches
+nothing.
 """
 
 import json
@@ -9,13 +10,11 @@ import shutil
 import sys
 import tempfile
 import warnings
-from collections import Counter
-from contextlib import ExitStack
+from collections import Counter, defaultdict
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations, permutations
 from pathlib import Path
-from typing import NamedTuple, get_args
-from unittest import mock
+from typing import get_args
 
 import numpy as np
 import rasterio
@@ -24,29 +23,13 @@ from sklearn import metrics
 
 import segment
 from segment.base.methods import StepName
-from segment.features import fitting, spectral
-from segment.fit import weights
 
 SEEDS = range(5)
 # The green, red, near-infrared and short-wave band of the sensors whose band names alone are ambiguous.
 ROLES = {"landsat": {2: "green", 3: "red", 4: "nir", 5: "swir1"}}
 COLUMNS = ("ARI", "NMI", "Purity", "K", "Seeds with the usual K", "ARI between seeds")
 FEWEST_REFERENCE_PIXELS = 5
-
-
-class Constant(NamedTuple):
-    """A constant of the default method, and the values to try for it."""
-
-    module: object
-    name: str
-    values: tuple
-
-
-CONSTANTS = (
-    Constant(spectral, "ROOT_ORIGIN", (0.5, 1.5, 4)),
-    Constant(fitting, "KNEE", (0.7, 1, 1.5)),
-    Constant(weights, "DENSITY_FLOOR", (0.0025, 0.01, 0.04)),
-)
+LEAST_WINS = (0, 0.6, 0.9)
 
 
 def ours(scene, seed, **options):
@@ -93,20 +76,48 @@ def with_mean(rows):
     return rows | {"mean": np.nanmean(list(rows.values()), axis=0)}
 
 
+def groups(scenes):
+    """All the scenes, those of each folder, and every third of each folder, which are not for tuning."""
+    by_folder = defaultdict(list)
+    for scene in scenes:
+        by_folder[scene.parent.name].append(scene)
+    set_aside = [scene for members in by_folder.values() for scene in members[1::3]]
+    return {"all": scenes, **by_folder, "set aside": set_aside}
+
+
+def group_means(scores):
+    """The mean of each group, from the scores by scene."""
+    return {
+        name: np.mean([scores[scene] for scene in members], axis=0)
+        for name, members in groups(list(scores)).items()
+        if members
+    }
+
+
 def default(scenes):
-    show("Scene", with_mean({scene.name: score(ours, scene) for scene in scenes}))
+    scores = {scene: score(ours, scene) for scene in scenes}
+    show("Scene", {scene.name: values for scene, values in scores.items()} | group_means(scores))
 
 
 def peers(scenes):
-    table = {}
+    rows = {}
     for name, method in ({"segment": ours} | BASELINES).items():
-        table[name] = np.array([score(method, scene) for scene in scenes])
-    show("Method", {name: rows.mean(axis=0) for name, rows in table.items()})
+        means = group_means({scene: score(method, scene) for scene in scenes})
+        rows[name] = [values[0] for values in means.values()]
+    show("ARI", rows, list(means))
 
-    by_scene = {}
-    for at, scene in enumerate(scenes):
-        by_scene[scene.name] = [rows[at, 0] for rows in table.values()]
-    show("ARI", by_scene, list(table))
+
+def certainty(scenes):
+    """How often another seed chooses the same K, by the share of wins that a run states."""
+    agreements = defaultdict(list)
+    for scene in scenes:
+        results = [segment.run(scene / "scene.tif", seed=seed) for seed in SEEDS]
+        for result, other in permutations(results, 2):
+            wins = result.model.evidence.wins[result.k]
+            band = max(least for least in LEAST_WINS if wins >= least)
+            agreements[band].append(result.k == other.k)
+    rows = {f"from {band:.0%}": [len(same), np.mean(same)] for band, same in sorted(agreements.items())}
+    show("Wins", rows, ("Pairs of seeds", "Same K"))
 
 
 def steps(scenes):
@@ -120,25 +131,6 @@ def steps(scenes):
         method = partial(ours, without=without)
         rows[name] = np.mean([score(method, scene) for scene in scenes], axis=0)
     show("Steps", rows)
-
-
-def leave_one_out(scenes):
-    """Choose the constants on all scenes but one, and score that one."""
-    rows = []
-    for values in product(*(constant.values for constant in CONSTANTS)):
-        with ExitStack() as patches:
-            for constant, value in zip(CONSTANTS, values, strict=True):
-                patches.enter_context(mock.patch.object(constant.module, constant.name, value))
-            rows.append([score(ours, scene, range(2))[0] for scene in scenes])
-    ari = np.array(rows)  # (settings, scenes)
-
-    held_out = []
-    for at in range(len(scenes)):
-        best_on_the_others = np.delete(ari, at, axis=1).mean(axis=1).argmax()
-        held_out.append(ari[best_on_the_others, at])
-    means = ari.mean(axis=1)
-    print(f"\nARI leaving one scene out: {np.mean(held_out):.3f}.")
-    print(f"The {len(ari)} settings span {means.min():.3f} to {means.max():.3f}.")
 
 
 def confidence(scenes):
@@ -205,12 +197,14 @@ def cover_of(reference_name):
     return "other"
 
 
-SUITES = {suite.__name__: suite for suite in (default, peers, steps, leave_one_out, confidence, names)}
+SUITES = {suite.__name__: suite for suite in (default, peers, steps, certainty, confidence, names)}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or set(sys.argv[2:]) - set(SUITES):
         sys.exit(f"{__doc__}\nSuites: {', '.join(SUITES)}")
     warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
-    folders = sorted(path.parent for path in Path(sys.argv[1]).glob("*/scene.tif"))
+    folders = sorted(
+        path.parent for path in Path(sys.argv[1]).rglob("scene.tif") if path.with_name("truth.tif").exists()
+    )
     for suite in sys.argv[2:] or SUITES:
         SUITES[suite](folders)
