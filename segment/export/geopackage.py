@@ -3,7 +3,6 @@
 import errno
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,7 +22,7 @@ from segment.raster.polygons import Patch, trace, trace_objects
 if TYPE_CHECKING:
     from segment.objects.tallies import ObjectTable
 
-_POLYGONS_AT_ONCE = 50_000
+_POINTS_AT_ONCE = 300_000
 # GDAL's way to say that a layer has no CRS. pyogrio warns if it is given none at all.
 _UNDEFINED_CRS = 'LOCAL_CS["Undefined SRS",LOCAL_DATUM["unknown",32767],UNIT["unknown",0]]'
 
@@ -56,8 +55,18 @@ def write_object_polygons(path: Path, objects: Path, table: "ObjectTable", model
 
 def _in_batches(traced: Iterator[Patch]) -> Iterator[tuple[np.ndarray, "_Outlines"]]:
     """The values and the outlines of many patches at a time."""
-    while patches := list(islice(traced, _POLYGONS_AT_ONCE)):
+    while patches := list(_next_batch(traced)):
         yield np.array([patch.value for patch in patches], np.int32), _Outlines.of(patches)
+
+
+def _next_batch(traced: Iterator[Patch]) -> Iterator[Patch]:
+    """Count points and not patches, since an object may have thousands."""
+    point_count = 0
+    for patch in traced:
+        yield patch
+        point_count += sum(len(ring) for ring in patch.rings)
+        if point_count >= _POINTS_AT_ONCE:
+            return
 
 
 def _class_fields(values: np.ndarray, legend: Legend, hectares: np.ndarray) -> dict[str, np.ndarray]:

@@ -75,6 +75,8 @@ class SceneObjects:
 
     def add(self, window: Window, values: np.ndarray, labels: np.ndarray, confidence: np.ndarray | int) -> None:
         """Take the (bands, rows, columns) values of any window, with their labels. Threads may call it at once."""
+        if not window.size:
+            return
         records = np.empty(window.shape, self._image.dtype)
         records["values"] = np.moveaxis(values, 0, -1)
         records["label"] = labels

@@ -17,7 +17,7 @@ _OVERLAP = 8  # A cell is cut together with this much of its neighbours, so that
 _CUT_FEATURES = 3  # the first and strongest; merging looks at all
 _NODATA_FEATURE = 1000.0  # far from every valid one
 # Fragments grow with the size of the objects, up to a limit. Beyond it, merging by means does better.
-_SCALE_PER_PIXEL = 0.5
+_SCALE_PER_PIXEL = 0.25
 _FRAGMENTS_PER_OBJECT = 5
 _SIZE_OF_COARSEST_CUT = 100
 

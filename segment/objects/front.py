@@ -15,7 +15,7 @@ from segment.objects.tallies import Tally, grouped_sums
 
 # A region of up to this many times the least size still joins a neighbour that is much like it.
 _LARGE_SIZES = 4
-_SLIGHT_COST_PER_PIXEL = 0.08  # of the least size, in squared features
+_SLIGHT_COST_PER_PIXEL = 0.1  # of the least size, in squared features
 
 
 class Advance(NamedTuple):

@@ -3,7 +3,8 @@
 import pickle
 import threading
 from collections.abc import Iterator
-from typing import IO, Generic, TypeVar
+from io import BufferedRandom
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -15,7 +16,7 @@ Item = TypeVar("Item")
 class ScratchImage:
     """One record for each pixel of an extent, in a file. Threads may share it."""
 
-    def __init__(self, file: IO[bytes], extent: Window, dtype: np.dtype) -> None:
+    def __init__(self, file: BufferedRandom, extent: Window, dtype: np.dtype) -> None:
         self.dtype = dtype
         self._file = file
         self._extent = extent
@@ -23,20 +24,19 @@ class ScratchImage:
 
     def write(self, window: Window, records: np.ndarray) -> None:
         with self._lock:
-            for row, line in enumerate(records, window.top):
+            for row, line in enumerate(records.view(np.uint8), window.top):
                 self._seek(row, window.left)
-                self._file.write(line.tobytes())
+                self._file.write(line.data)
 
     def read(self, window: Window) -> np.ndarray:
         """The records of any window that meets the extent. Those beyond it are zero."""
         inside = window.clip(self._extent)
-        lines = []
-        with self._lock:
-            for row in range(inside.top, inside.bottom):
-                self._seek(row, inside.left)
-                lines.append(self._file.read(inside.width * self.dtype.itemsize))
         records = np.zeros(window.shape, self.dtype)
-        records[inside.within(window)] = np.frombuffer(b"".join(lines), self.dtype).reshape(inside.shape)
+        lines = records[inside.within(window)].view(np.uint8)
+        with self._lock:
+            for row, line in enumerate(lines, inside.top):
+                self._seek(row, inside.left)
+                self._file.readinto(line.data)
         return records
 
     def _seek(self, row: int, column: int) -> None:
@@ -48,7 +48,7 @@ class ScratchImage:
 class ScratchStack(Generic[Item]):
     """Items in a file of our own, which come back last first."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: BufferedRandom) -> None:
         self._file = file
         self._starts: list[int] = []
 

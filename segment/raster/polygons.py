@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import rasterio
-import rasterio.shutil
 from rasterio.features import shapes
-from rasterio.io import MemoryFile
 
 from segment.raster.access import environment
+from segment.raster.writing import copy_as_signed_strips
 
 
 class Patch(NamedTuple):
@@ -28,13 +27,12 @@ def trace(labels: Path) -> Iterator[Patch]:
 
 
 def trace_objects(objects: Path) -> Iterator[Patch]:
-    """Yield the outline of each object of a raster of their numbers."""
-    # rasterio traces no unsigned 32-bit band, so it gets a virtual one that is signed.
-    with environment(), MemoryFile(ext=".vrt") as copy:
-        rasterio.shutil.copy(objects.absolute(), copy.name, driver="VRT")
-        signed = copy.read().replace(b'dataType="UInt32"', b'dataType="Int32"')
-    with environment(), MemoryFile(signed, ext=".vrt") as file, file.open(driver="VRT") as dataset:
+    """Yield the outline of each object of a raster of their numbers. A copy lies beside it meanwhile."""
+    copy = objects.with_suffix(".strips")
+    copy_as_signed_strips(objects, copy)
+    with environment(), rasterio.open(copy) as dataset:
         yield from _patches(shapes(rasterio.band(dataset, 1), transform=dataset.transform))
+    copy.unlink()
 
 
 def _patches(traced: Iterable[tuple[dict[str, list], float]]) -> Iterator[Patch]:

@@ -1,12 +1,14 @@
 """One polygon for each object, with its measures."""
 
 import math
+import warnings
 
 import numpy as np
 import pyogrio
 import pytest
 import rasterio
 import shapely
+from rasterio.errors import NotGeoreferencedWarning
 from rasterio.features import rasterize
 from rasterio.transform import from_origin
 from scipy import ndimage
@@ -63,7 +65,9 @@ def test_polygons_agree_with_the_rasters(tmp_path):
 def test_shapes_are_measured_on_the_ground(tmp_path, truth, placement, elongation, perimeter):
     values = scenes.paint(truth, noise=0)
     path = scenes.write(tmp_path / "scene.tif", values, descriptions=["a", "A", "b", "c"], **placement)
-    _, fields = read_polygons(segment.run(path, k=4, objects=100, polygons=True, output=tmp_path / "out"))
+    with warnings.catch_warnings(action="error", category=NotGeoreferencedWarning):
+        result = segment.run(path, k=4, objects=100, polygons=True, output=tmp_path / "out")
+    _, fields = read_polygons(result)
     assert len(fields["id"]) == 20
     assert fields["elongation"] == pytest.approx(elongation, rel=1e-3)
     assert fields["perimeter_m"] == pytest.approx(perimeter, rel=1e-3, nan_ok=True)
