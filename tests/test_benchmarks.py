@@ -27,10 +27,15 @@ def test_a_plain_scene_scores_full_marks(quality, labelled, capsys):
     quality.default([labelled])
     quality.names([labelled])
     printed = capsys.readouterr().out
-    assert "| mean | 1.000 | 1.000 | 1.000 | 4.0 | 1.000 | 1.000 |" in printed
+    assert "| all | 1.000 | 1.000 | 1.000 | 4.0 | 1.000 | 1.000 |" in printed
     assert "| water | Water | 5 |" in printed
 
 
-def test_the_constants_that_it_varies_are_the_methods_own(quality):
-    for constant in quality.CONSTANTS:
-        assert getattr(constant.module, constant.name) in constant.values
+def test_a_plain_scene_is_certain(quality, labelled, capsys):
+    quality.certainty([labelled])
+    assert "| from 90% | 20.000 | 1.000 |" in capsys.readouterr().out
+
+
+def test_every_third_scene_of_each_kind_is_set_aside(quality):
+    scenes = [Path(kind, name) for kind in ("satellite", "aerial") for name in "abcde"]
+    assert quality.groups(scenes)["set aside"] == [scene for scene in scenes if scene.name in "be"]

@@ -19,6 +19,8 @@ from tests.scenes import OLINDA, RELEASED, read
 
 MODELS = RELEASED / "models_1"
 RUNS = RELEASED / "progress_1"
+RUNS_2 = RELEASED / "progress_2"
+MODEL_DIGEST_2 = "746e6756826f676a612aeec526d5ab01"
 COMMANDS = {
     "fitted": ("tiles", "-k", "3-4"),
     "applied": ("apply", "given.json", "tiles", "--sieve", 4),
@@ -53,12 +55,19 @@ def test_an_edited_model_of_format_1_keeps_its_edits_and_its_sweep():
     assert segment.apply(model, OLINDA, k=6).labels.max() == 6
 
 
+@pytest.mark.parametrize("name", ["plain", "fine", "speckled", "rare"])
+def test_a_model_of_format_2_gives_the_labels_it_gave(name):
+    folder = RELEASED / "models_2"
+    labels = segment.apply(folder / f"{name}.json", folder / f"{name}.tif").labels
+    assert np.mean(labels == picture(folder / f"{name}.png")) > 0.999
+
+
 def digest(*facts):
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 
 
 def input_digests(root, run):
-    """Each digest of format 1 that depends on where the tiles lie, worked out as that release did."""
+    """Each digest that depends on where the tiles lie, worked out as the run's release did."""
     digests = [digest([f"{root}/tiles"])]
     for tile in sorted((RUNS / "tiles").iterdir()):
         path = f"{root}/tiles/{tile.name}"
@@ -67,6 +76,8 @@ def input_digests(root, run):
         digests.append(digest(path))
         if run == "single":
             digests.append(fingerprint)
+        elif run == "second":
+            digests.append(digest(fingerprint, MODEL_DIGEST_2))
         else:
             model_text = (RUNS / run / "batch_model.json").read_text("utf-8")
             digests.append(digest(fingerprint, digest(model_text)))
@@ -77,9 +88,10 @@ def input_digests(root, run):
 def released_runs(command, tmp_path):
     """The released folders, as if they had been made here."""
     shutil.copytree(RUNS, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(RUNS_2, tmp_path, dirs_exist_ok=True)
     for tile in Path("tiles").iterdir():
         os.utime(tile, ns=(FIRST_TIME, FIRST_TIME))
-    for run in COMMANDS:
+    for run in (*COMMANDS, "second"):
         script = Path(f"{run}.sql").read_text()
         pairs = zip(input_digests(FIRST_FOLDER, run), input_digests(tmp_path.resolve(), run), strict=True)
         for there, here in pairs:
@@ -100,6 +112,14 @@ def test_a_half_finished_batch_of_format_1_resumes_with_its_own_model(command, r
     assert "4 done (2 of them earlier)" in ran.out
     assert before.items() <= stamps(run).items()
     assert np.array_equal(read(f"{run}/batch_labels.vrt"), picture(f"{run}_finished.png"))
+
+
+def test_a_half_finished_batch_of_format_2_resumes(command, released_runs):
+    before = stamps("second")
+    ran = command(*COMMANDS["fitted"], "--labels-only", "-o", "second")
+    assert "4 done (2 of them earlier)" in ran.out
+    assert before.items() <= stamps("second").items()
+    assert np.array_equal(read("second/batch_labels.vrt"), picture("second_finished.png"))
 
 
 @pytest.mark.parametrize("run", COMMANDS)

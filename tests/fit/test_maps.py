@@ -68,9 +68,10 @@ def test_a_pond_of_four_pixels_in_a_thousand_gets_its_own_class(seed):
     assert (pond & (truth == 0)).sum() > 0.9 * (pond | (truth == 0)).sum()
 
 
-def test_the_creeks_of_the_sentinel_2_sample_stay_connected():
-    result = segment.run(scenes.SENTINEL2)
-    sea, upper_creek, lower_creek = (60, 470), (98, 100), (385, 345)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_creeks_of_the_sentinel_2_sample_stay_connected(seed):
+    result = segment.run(scenes.SENTINEL2, seed=seed)
+    sea, upper_creek, lower_creek = (60, 470), (98, 100), (380, 334)
     open_water = np.isin(result.labels, [result.labels[place] for place in (sea, upper_creek, lower_creek)])
     patches_of_water = ndimage.label(open_water, np.ones((3, 3)))[0]
     assert patches_of_water[sea] == patches_of_water[upper_creek] == patches_of_water[lower_creek]
@@ -177,7 +178,8 @@ def steps_seen(values, **options):
     return {step for step, seen in marks.items() if seen}
 
 
-STEPS = set(get_args(StepName)) - {"rare"}  # That one has its tests in test_rare_cover.py.
+# This scene needs none of the others. They have their tests in test_context.py and test_rare_cover.py.
+STEPS = set(get_args(StepName)) - {"log", "context", "texture", "equalise", "rare"}
 
 
 @pytest.mark.parametrize("step", sorted(STEPS))

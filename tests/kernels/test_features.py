@@ -7,7 +7,7 @@ from segment.base.window import Window
 from segment.cluster import partitions
 from segment.features.chain import FeatureChain
 from segment.indices import Points, score
-from segment.model.recipe import Compress, Recipe, Smooth, Spectral
+from segment.model.recipe import Compress, Mix, Recipe, Smooth, Spectral, Texture
 from segment.scenes.halo import HaloWindow
 from segment.scenes.scene import Pixels
 from tests import plain
@@ -25,15 +25,31 @@ def plain_smooth(step, features, valid):
     return result
 
 
+def plain_texture(step, features, valid):
+    roughness = np.empty(np.subtract(valid.shape, 2))
+    for row, column in np.ndindex(roughness.shape):
+        around = np.s_[row : row + 3, column : column + 3]
+        squares = np.square(features[around][valid[around]] - features[row + 1, column + 1]).sum()
+        roughness[row, column] = squares / max(valid[around].sum() - 1, 1)
+    return np.dstack([features[1:-1, 1:-1], step.weight * np.log(step.floor + roughness)])
+
+
 def plain_features(recipe, values, valid):
-    spectral, *smoothings, compression = recipe.steps
-    levels = ((np.moveaxis(values, 0, -1) - spectral.origin) / spectral.spread).clip(*spectral.limits)
+    spectral, *spatial_steps, mix, compression = recipe.steps
+    values = np.moveaxis(values, 0, -1).copy()
+    if spectral.logarithm is not None:
+        for band, (floor, scale) in enumerate(spectral.logarithm.T):
+            if scale:
+                values[..., band] = np.log1p(np.maximum(values[..., band] - floor, 0) / scale)
+    levels = ((values - spectral.origin) / spectral.spread).clip(*spectral.limits)
     if spectral.root:
         levels = np.sqrt(levels)
     features = (levels - spectral.middle) @ spectral.matrix.T
-    for step in smoothings:
-        features = plain_smooth(step, features, valid)
+    for step in spatial_steps:
+        plain_step = plain_smooth if isinstance(step, Smooth) else plain_texture
+        features = plain_step(step, features, valid)
         valid = valid[step.halo : -step.halo, step.halo : -step.halo]
+    features = (features - mix.middle) @ mix.matrix.T
     if compression.knee:
         squares = np.square(features).sum(axis=-1, keepdims=True)
         features /= (1 + squares / compression.knee**2) ** 0.25
@@ -46,20 +62,26 @@ def plain_features(recipe, values, valid):
     count=st.integers(1, 8),
     width=st.integers(1, 70),
     root=st.booleans(),
+    logged=st.booleans(),
+    textures=st.lists(st.just(Texture(floor=0.2, weight=0.5)), max_size=1),
     smoothings=st.lists(st.builds(Smooth, st.sampled_from([0.5, 30.0]), st.sampled_from([1, 2, 7])), max_size=2),
     knee=st.sampled_from([0, 1.0]),
 )
-def test_features_match_plain_numpy(bands, count, width, root, smoothings, knee):
+def test_features_match_plain_numpy(bands, count, width, root, logged, textures, smoothings, knee):
     rng = np.random.default_rng(width)
+    is_logged = logged & (np.arange(bands) % 2 == 0)
     spectral = Spectral(
-        origin=rng.uniform(0, 99, bands),
-        spread=rng.uniform(150, 300, bands),
+        logarithm=np.outer((20.0, 50.0), is_logged) if logged else None,
+        origin=np.where(is_logged, 0, rng.uniform(0, 99, bands)),
+        spread=np.where(is_logged, 1, rng.uniform(150, 300, bands)),
         limits=np.outer((0.1, 4), np.ones(bands)),
         root=root,
         middle=rng.random(bands),
         matrix=rng.normal(size=(count, bands)),
     )
-    recipe = Recipe((spectral, *smoothings, Compress(knee)))
+    mixed_count = count + len(textures)
+    mix = Mix(middle=rng.random(mixed_count), matrix=rng.uniform(-0.5, 0.5, (count, mixed_count)))
+    recipe = Recipe((spectral, *textures, *smoothings, mix, Compress(knee)))
     window = Window(0, 5, 0, width)
     held = window.grow(recipe.halo)
     values = rng.uniform(0, 1000, (bands, *held.shape))
