@@ -20,7 +20,7 @@ from tests.scenes import OLINDA, RELEASED, read
 MODELS = RELEASED / "models_1"
 RUNS = RELEASED / "progress_1"
 RUNS_2 = RELEASED / "progress_2"
-MODEL_DIGEST_2 = "746e6756826f676a612aeec526d5ab01"
+MODEL_DIGEST_2 = "57a47b1fed2afd5d4c52d232bc373457"
 COMMANDS = {
     "fitted": ("tiles", "-k", "3-4"),
     "applied": ("apply", "given.json", "tiles", "--sieve", 4),
@@ -148,6 +148,13 @@ def test_a_scene_of_format_1_whose_model_was_edited_is_drawn_by_that(command, re
 
 def test_a_batch_of_an_earlier_method_says_so(command, released_runs):
     assert "its own model" in command(*COMMANDS["fitted"], "--labels-only", "-o", "fitted").succeeded().err
+
+
+@pytest.mark.parametrize("scene", [OLINDA, RUNS / "tiles/t00.tif"])
+def test_a_model_is_the_same_work_once_it_has_been_saved(scene, tmp_path):
+    model = segment.run(scene, k=3).model
+    model.save(tmp_path / "model.json")
+    assert identity.model_digest(segment.Model.load(tmp_path / "model.json")) == identity.model_digest(model)
 
 
 def test_a_new_default_or_another_map_needs_a_new_method_number():

@@ -112,7 +112,8 @@ def _location_digest(source: AnySource) -> str:
 
 def _frozen_text(model: Model) -> str:
     """A model as text that stays the same when its file gets another layout, version or optional key."""
-    content = to_plain(model)
+    # A wavelength of 490 is 490.0 once the model has been saved and loaded, so all numbers are taken as floats.
+    content = json.loads(json.dumps(to_plain(model)), parse_int=float)
     del content["format_version"]
     return json.dumps(_without_empty_keys(content), sort_keys=True)
 
