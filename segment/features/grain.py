@@ -60,8 +60,16 @@ def _without_calm_expanse(points: np.ndarray, roughness: np.ndarray) -> float:
 def _growth(patches: np.ndarray) -> float:
     variances = patches.var(axis=(1, 3)).sum(axis=0)
     calm = patches[:, :, variances <= np.median(variances)]
-    one_apart = np.mean(np.diff(calm, axis=1) ** 2) + np.mean(np.diff(calm, axis=3) ** 2)
-    two_apart = np.mean((calm[:, 2] - calm[:, 0]) ** 2) + np.mean((calm[..., 2] - calm[..., 0]) ** 2)
+    one_apart = _mean_square_step(calm)
+    two_apart = _mean_square_step(calm, apart=2)
     if one_apart == 0:
         return 1.0
     return float(two_apart / one_apart)
+
+
+def _mean_square_step(patches: np.ndarray, apart: int = 1) -> np.floating:
+    """The mean squared difference of pixels so far apart, down the patches plus across them."""
+    down = patches[:, apart:] - patches[:, :-apart]
+    across = patches[..., apart:] - patches[..., :-apart]
+    total: np.floating = np.mean(down**2) + np.mean(across**2)
+    return total

@@ -67,7 +67,9 @@ def _shared_ground(grid: Grid, bounds: np.ndarray) -> np.ndarray:
     own = np.array(grid.bounds)
     sides = np.minimum(bounds[:, 2:], own[2:]) - np.maximum(bounds[:, :2], own[:2])
     areas = (bounds[:, 2:] - bounds[:, :2]).prod(axis=1)
-    shares: np.ndarray = sides.clip(0).prod(axis=1) / np.minimum(areas, (own[2:] - own[:2]).prod())
+    own_area = (own[2:] - own[:2]).prod()
+    shared_areas = sides.clip(0).prod(axis=1)
+    shares: np.ndarray = shared_areas / np.minimum(areas, own_area)
     return shares
 
 

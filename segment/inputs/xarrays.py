@@ -155,7 +155,9 @@ def _rotated_transform(data: xarray.DataArray, stored: Affine) -> Affine:
         return stored
     x = data.coords["xc"].values
     y = data.coords["yc"].values
-    of_centres = Affine(x[0, 1] - x[0, 0], x[1, 0] - x[0, 0], x[0, 0], y[0, 1] - y[0, 0], y[1, 0] - y[0, 0], y[0, 0])
+    x_across, x_down = x[0, 1] - x[0, 0], x[1, 0] - x[0, 0]
+    y_across, y_down = y[0, 1] - y[0, 0], y[1, 0] - y[0, 0]
+    of_centres = Affine(x_across, x_down, x[0, 0], y_across, y_down, y[0, 0])
     measured: Affine = of_centres @ Affine.translation(-0.5, -0.5)
     if (~stored @ measured).almost_equals(Affine.identity()):
         return stored

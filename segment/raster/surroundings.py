@@ -90,6 +90,9 @@ def _pieces(lattice: np.ndarray, pixels: int) -> int:
     if not (spans > 0).all():
         return most
     scaled = lattice / spans
-    bends = [np.diff(scaled, n=2, axis=0), np.diff(scaled, n=2, axis=1), np.diff(np.diff(scaled, axis=0), axis=1)]
+    down = np.diff(scaled, axis=0)
+    across = np.diff(scaled, axis=1)
+    twist = np.diff(down, axis=1)
+    bends = [np.diff(down, axis=0), np.diff(across, axis=1), twist]
     error = pixels * sum(np.abs(bend).max() for bend in bends) / 4  # It falls with the square of a piece's length.
     return min(math.ceil(_STEPS * math.sqrt(error / _EDGE_ERROR)) + 1, most)
