@@ -11,6 +11,7 @@ from segment.base.bands import BandSet
 from segment.base.options import Options
 from segment.base.workers import Workers, in_background
 from segment.inputs.source import AnySource
+from segment.label.sizes import LeastSizes
 from segment.label.summary import SceneSummary
 from segment.model.model import FillDecision
 from segment.raster.ground import pixel_metres
@@ -48,6 +49,7 @@ def map_scene(source: AnySource, request: Request, workers: Workers, take_labels
         return Mapped(scene_map, scene_map.summary())
 
     with SceneReader(source, options.read, workers) as reader:
+        LeastSizes.of(options.finish, reader.scene.info)  # A size that does not suit the scene need not wait for a fit.
         while True:
             mapped = _fit_and_label(reader, options, workers, take_labels)
             if mapped:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.base.bands import BandSet, commonest
-from segment.base.options import Options, ReadOptions
+from segment.base.options import Options
 from segment.base.workers import Progress, Workers
 from segment.errors import InputError
 from segment.fit.fit import FitInput, Fitted, fit, notes_on_classes
@@ -61,7 +61,7 @@ class Pooled(NamedTuple):
 
 def fit_pooled(sources: Sequence[Source], options: Options, map_tiles: TileMap, workers: Workers) -> Fitted:
     """Fit a batch's model. It keeps its sample only if that is of only a part of the batch, and so must be checked."""
-    bands = common_bands(sources, options.read, map_tiles)
+    bands = common_bands(sources, options, map_tiles)
     pooled = pooled_sample(sources, bands, options, Validity(), map_tiles, workers.progress)
     fills = pooled.fills()
     if any(FillDecision(value, not is_fill) in pooled.votes for value, is_fill in map(astuple, fills)):
@@ -116,7 +116,7 @@ def settled_validity(fills: Iterable[FillDecision]) -> Validity:
     return Validity(fills=decided, settled=frozenset(decided))
 
 
-def common_bands(sources: Sequence[Source], options: ReadOptions, map_tiles: TileMap) -> BandSet:
+def common_bands(sources: Sequence[Source], options: Options, map_tiles: TileMap) -> BandSet:
     """The bands that most of a few tiles have, so that an odd tile fails rather than all the others."""
     step = math.ceil(len(sources) / _VOTING_TILES)
     first_problem = None

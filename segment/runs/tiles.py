@@ -13,6 +13,7 @@ from segment.base.workers import Item, Outcome, Workers
 from segment.errors import EmptySceneError, InputError
 from segment.inputs.source import Source
 from segment.label.scene_map import SceneMap
+from segment.label.sizes import LeastSizes
 from segment.label.summary import SceneSummary
 from segment.model.model import Model
 from segment.model.recipe import Recipe
@@ -56,9 +57,10 @@ def attempt(task: Callable[[Item, Workers], Outcome], workers: Workers, item: It
         return Failure(str(error), empty=isinstance(error, EmptySceneError))
 
 
-def read_bands(options: ReadOptions, source: Source, workers: Workers) -> BandSet:
-    """The bands that a tile would be fitted on."""
-    with open_scene(source, options) as scene:
+def read_bands(options: Options, source: Source, workers: Workers) -> BandSet:
+    """The bands that a tile would be fitted on. It fails now if the sizes of `sieve` or `objects` do not suit it."""
+    with open_scene(source, options.read) as scene:
+        LeastSizes.of(options.finish, scene.info)
         return scene.info.band_set
 
 

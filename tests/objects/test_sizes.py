@@ -61,3 +61,22 @@ def test_an_area_that_does_not_suit_the_scene_is_refused(command, scene, values,
     command(scene, "-k", 4, flag, "20000ha").refused(flag, "2,000,000 pixels", "limit")
     unplaced = scenes.write("unplaced.tif", values, crs=None, transform=None)
     command(unplaced, "-k", 4, flag, "20m2").refused(flag, "no ground units", "pixels")
+
+
+@pytest.mark.parametrize("option", ["sieve", "objects"])
+@pytest.mark.parametrize(("start", "tile_count"), [(segment.run, 1), (segment.run_batch, 3)])
+def test_an_area_without_ground_units_is_refused_before_any_work(tmp_path, values, option, start, tile_count):
+    for number in range(tile_count):
+        scenes.write(tmp_path / "tiles" / f"tile{number}.tif", values, crs=None, transform=None)
+    steps = []
+    with pytest.raises(segment.InputError, match="no ground units"):
+        start(tmp_path / "tiles", output=tmp_path / "out", progress=lambda *step: steps.append(step), **{option: "1ha"})
+    assert steps == []
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_tile_without_ground_units_fails_alone(tmp_path, values):
+    scenes.write(tmp_path / "tiles" / "lost.tif", values, crs=None, transform=None)
+    scenes.write(tmp_path / "tiles" / "placed.tif", values)
+    result = segment.run_batch(tmp_path / "tiles", tmp_path / "out", k=4, sieve="0.1ha")
+    assert result.counts == {"done": 1, "failed": 1}

@@ -68,7 +68,7 @@ def test_the_sample_is_pooled_by_valid_area(tmp_path, small_tiles):
     options = Options(fit=FitOptions(sample=5000))
     sources = find_sources(tmp_path / "in", options.read, output=None)
     map_tiles = thread_tile_map(len(sources), ONE_THREAD)
-    bands = common_bands(sources, options.read, map_tiles)
+    bands = common_bands(sources, options, map_tiles)
     sample = pooled_sample(sources, bands, options, Validity(), map_tiles, no_progress).sample
     assert np.mean(sample.pixels[2] > 1000) == pytest.approx(0.1, abs=0.02)
 
