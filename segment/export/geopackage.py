@@ -20,7 +20,7 @@ from segment.raster.pixel_sizes import pixel_sides
 from segment.raster.polygons import Patch, trace, trace_objects
 
 if TYPE_CHECKING:
-    from segment.objects.tallies import ObjectTable
+    from segment.objects.table_file import TableFile
 
 _POINTS_AT_ONCE = 300_000
 # GDAL's way to say that a layer has no CRS. pyogrio warns if it is given none at all.
@@ -35,21 +35,21 @@ def write_polygons(path: Path, labels: Path, legend: Legend, grid: Grid) -> None
         _append(path, outlines.polygons(), fields, grid)
 
 
-def write_object_polygons(path: Path, objects: Path, table: "ObjectTable", model: Model, grid: Grid) -> None:
+def write_object_polygons(path: Path, objects: Path, table_file: "TableFile", model: Model, grid: Grid) -> None:
     """Write each object as a polygon, with its class, area, confidence and shape, and each band's mean and spread."""
     areas = PixelAreas.of(grid)
     sides = pixel_sides(grid)
     for numbers, outlines in _in_batches(trace_objects(objects)):
-        rows = numbers - 1
+        table = table_file.read(numbers)
         fields = {
             "id": numbers,
-            **_class_fields(table.labels[rows], model.classes, outlines.hectares(areas, grid)),
-            "confidence": table.confidence[rows].astype(np.int32),
+            **_class_fields(table.labels, model.classes, outlines.hectares(areas, grid)),
+            "confidence": table.confidence.astype(np.int32),
             **_shape_fields(outlines, sides, grid),
         }
         for band, name in enumerate(_column_names(model.band_names)):
-            fields[f"mean_{name}"] = table.means[rows, band]
-            fields[f"spread_{name}"] = table.spreads[rows, band]
+            fields[f"mean_{name}"] = table.means[:, band]
+            fields[f"spread_{name}"] = table.spreads[:, band]
         _append(path, outlines.polygons(), fields, grid)
 
 

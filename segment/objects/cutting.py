@@ -23,6 +23,7 @@ from segment.objects.fragments import Cutter
 from segment.objects.front import Front
 from segment.objects.recipe import cutting_recipe
 from segment.objects.scratch import ScratchImage, ScratchStack
+from segment.objects.table_file import TableFile
 from segment.objects.tallies import ObjectTable, Tally
 from segment.scenes.scene import SceneInfo
 
@@ -60,13 +61,15 @@ class SceneObjects:
         self._chain = FeatureChain(recipe, info.scales, info.offsets)
         self._tally = Tally(model, info, recipe.feature_count, with_bands=keep_table)
         self._keep_table = keep_table
-        self._tables: list[ObjectTable] = []
+        self.table: TableFile | None = None
         self.count = 0
 
     @contextmanager
     def scratch_files(self, folder: Path) -> Iterator[None]:
-        """Keep files in a folder during a block. However the process ends, they go."""
+        """Keep files in a folder during a block. Only any `table` outlasts it, and its reader must delete that."""
         info = self._info
+        if self._keep_table:
+            self.table = TableFile(folder / "objects.table", info.band_count)
         record = np.dtype([("values", info.dtype, (info.band_count,)), ("label", np.uint8), ("confidence", np.uint8)])
         with tempfile.TemporaryFile(dir=folder) as pixels, tempfile.TemporaryFile(dir=folder) as steps:
             self._image = ScratchImage(pixels, info.extent, record)
@@ -92,10 +95,6 @@ class SceneObjects:
             yield PaintedCell(step.window, paints.take(step.pixel_fates, axis=1))
             held_paints = paints[:, step.held_fates]
 
-    def table(self) -> ObjectTable:
-        """All the objects in the order of their numbers, if the table was kept."""
-        return ObjectTable(*map(np.concatenate, zip(*self._tables, strict=True)))
-
     def _cut_and_merge(self, workers: Workers) -> None:
         extent = self._info.extent
         windows = list(extent.cut(CELL_SIDE, CELL_SIDE))
@@ -115,8 +114,8 @@ class SceneObjects:
         numbers = self.count + 1 + np.arange(len(finished.labels))
         self.count += len(numbers)
         self._check_count()
-        if self._keep_table:
-            self._tables.append(finished)
+        if self.table:
+            self.table.append(finished)
         return np.stack([finished.labels, finished.confidence, numbers]).astype(np.uint32)
 
     def _check_count(self) -> None:

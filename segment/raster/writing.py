@@ -202,28 +202,6 @@ def spilled(path: Path, blocks: Iterable[tuple[Window, np.ndarray]], extent: Win
     path.unlink()
 
 
-def copy_as_signed_strips(source: Path, target: Path) -> None:
-    """Copy a band of whole numbers, with its transform, into the form in which it can be traced.
-
-    rasterio traces no uint32. It also reads row by row, and would decode a wide raster's blocks again for each row.
-    """
-    with environment(), _write_errors(), rasterio.open(source) as blocks:
-        whole = Window(0, blocks.height, 0, blocks.width)
-        profile = {
-            "driver": "GTiff",
-            "width": blocks.width,
-            "height": blocks.height,
-            "transform": blocks.transform,
-            "count": 1,
-            "dtype": "int32",
-            "bigtiff": "IF_SAFER",
-        }
-        with rasterio.open(target, "w", **profile) as strips:
-            for rows in whole.cut(BLOCK, whole.width):
-                strips.write(blocks.read(window=rows.ranges, out_dtype="int32"), window=rows.ranges)
-        _check_whole(target)
-
-
 def read_band(path: str) -> np.ndarray:
     """The whole first band of a raster."""
     with closing(Handles()) as handles, handles.borrow(path) as dataset:

@@ -46,9 +46,10 @@ def write_layers(scene_map: SceneMap, paths: dict[str, Path]) -> None:
         from segment.export.geopackage import write_object_polygons, write_polygons
 
         scene_map.workers.progress("Tracing polygons", 0, 1)
-        if scene_map.objects:
-            table = scene_map.objects.table()
+        if scene_map.objects and scene_map.objects.table:
+            table = scene_map.objects.table
             write_object_polygons(paths["polygons"], paths["objects"], table, scene_map.model, grid)
+            table.path.unlink()
         else:
             write_polygons(paths["polygons"], paths["labels"], scene_map.model.classes, grid)
 
