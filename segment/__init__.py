@@ -9,11 +9,13 @@ import typing as _typing
 if _typing.TYPE_CHECKING:
     from segment import estimators as estimators
     from segment import indices as indices
-    from segment.api import apply, assess, run, run_batch
+    from segment.api.checking import assess
+    from segment.api.mapping import apply, run, run_batch
     from segment.compare.assessment import Assessment
     from segment.errors import InputError, UsageError
     from segment.label.summary import ClassSummary
     from segment.model.model import Model
+    from segment.runs.points import PointsResult
     from segment.runs.result import BatchResult, Result
 
 __version__ = "0.2.0"
@@ -23,6 +25,7 @@ __all__ = [
     "ClassSummary",
     "InputError",
     "Model",
+    "PointsResult",
     "Result",
     "UsageError",
     "apply",
@@ -38,12 +41,13 @@ _HOMES = {
     "ClassSummary": "segment.label.summary",
     "InputError": "segment.errors",
     "Model": "segment.model.model",
+    "PointsResult": "segment.runs.points",
     "Result": "segment.runs.result",
     "UsageError": "segment.errors",
-    "apply": "segment.api",
-    "assess": "segment.api",
-    "run": "segment.api",
-    "run_batch": "segment.api",
+    "apply": "segment.api.mapping",
+    "assess": "segment.api.checking",
+    "run": "segment.api.mapping",
+    "run_batch": "segment.api.mapping",
 }
 
 if not _typing.TYPE_CHECKING:  # A type checker that saw this would let any misspelt name pass.

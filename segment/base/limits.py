@@ -9,6 +9,7 @@ MAX_SEED = 2**32 - 1
 MAX_SIEVE = 10_000
 MAX_OBJECT_SIZE = 1_000_000
 MAX_OBJECTS = 2**32 - 1
+MAX_POINTS = 100_000  # to ask about or to check
 MAX_POLYGONS = 1_000_000
 MAX_POLYGON_VALUES = 20_000_000  # objects times bands
 MAX_POLYGON_BANDS = 990  # Each band takes two of the 2,000 columns that a GeoPackage can have.

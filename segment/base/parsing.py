@@ -8,7 +8,7 @@ from dataclasses import fields
 from functools import partial
 from typing import Any, TypeVar, get_args
 
-from segment.base.limits import MAX_K, MAX_OBJECT_SIZE, MAX_SAMPLE_VALUES, MAX_SEED, MAX_SIEVE, MAX_THREADS
+from segment.base.limits import MAX_K, MAX_OBJECT_SIZE, MAX_POINTS, MAX_SAMPLE_VALUES, MAX_SEED, MAX_SIEVE, MAX_THREADS
 from segment.base.methods import AlgorithmName, IndexName, StepName
 from segment.base.options import (
     SQUARE_METRES_PER_HECTARE,
@@ -74,6 +74,18 @@ def parse_path(name: str, value: object) -> str:
     if not isinstance(value, str | os.PathLike):
         raise refusal(name, value, "is not a path", "Give a str or a Path")
     return os.path.expanduser(value)
+
+
+def parse_point_count(value: object) -> int:
+    """Check `n`, the number of points to choose."""
+    return _whole_number(1, MAX_POINTS, "n", value)
+
+
+def parse_field(value: object) -> str | None:
+    """Check `field`, the column that holds the classes."""
+    if value is not None and not isinstance(value, str):
+        raise refusal("field", value, "is not a name", "Give the name of a column")
+    return value
 
 
 def _switch(name: str, value: object) -> bool:

@@ -3,7 +3,7 @@
 import ast
 import re
 
-_SHORT_FLAGS = {"k": "-k", "output": "-o"}
+_SHORT_FLAGS = {"k": "-k", "n": "-n", "output": "-o"}
 _KEYWORD = re.compile(r"`(?P<name>[a-z_]+)(?:=(?P<value>[^`]*))?`")
 _FUNCTION = re.compile(r"`segment\.(?P<name>[a-z_]+)`")
 

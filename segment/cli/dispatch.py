@@ -5,12 +5,10 @@ from typing import Any
 
 import typer
 
-from segment.cli.commands import FAILED, app
+from segment.cli.commands import app
+from segment.cli.statuses import BAD_USAGE, FAILED, INTERRUPTED
 from segment.cli.terminal import complain
 from segment.errors import InputError, UsageError
-
-BAD_USAGE = 2
-INTERRUPTED = 130
 
 _DEFAULT_COMMAND = "fit"  # It has no name on the command line.
 _HELP_SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -50,9 +48,12 @@ def run_command(words: Sequence[str]) -> int:
 def _list_commands(commands: Mapping[str, Any]) -> str:
     """The end of the main help. The backspace keeps its lines from being joined."""
     lines = ["\b", "Other commands, each with its own --help:"]
+    summaries = {}
     for name, command in commands.items():
         arguments = [parameter.metavar for parameter in command.params if parameter.param_type_name == "argument"]
         usage = " ".join(["segment", name, *arguments])
-        summary = command.help.splitlines()[0]
-        lines.append(f"  {usage:<33} {summary}")
+        summaries[usage] = command.help.splitlines()[0]
+    width = max(map(len, summaries))
+    for usage, summary in summaries.items():
+        lines.append(f"  {usage:<{width}}  {summary}")
     return "\n".join(lines)

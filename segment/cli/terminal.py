@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from segment.compare.assessment import Assessment
     from segment.label.summary import ClassSummary
     from segment.model.model import Model
+    from segment.runs.points import PointsResult
     from segment.runs.result import BatchResult, DoneResult, Result
 
 _SECONDS_BETWEEN_LINES = 2
@@ -136,6 +137,16 @@ class Terminal(logging.Handler):
             {"status": "done", "k": model.k, "classes": classes, "outputs": {"model": path}, "error": None}
         )
         self._say(*class_lines(model), "", f"Wrote {path}. Draw it with segment apply.")
+
+    def show_points(self, result: PointsResult, next_step: str) -> None:
+        """Show the files of some points, and the command to give them to once they are filled in."""
+        self._stop_bar()
+        self._note(*result.notes)
+        self._print_json(result.to_dict())
+        self._say(f"Wrote {len(result.points):,} points:")
+        self._list_files(result.outputs)
+        which = "either file" if len(result.outputs) > 1 else "the file"
+        self._say(f"Fill in the class of each point in {which}, and give that file to {next_step}.")
 
     def show_assessment(self, result: Assessment) -> None:
         from segment.cli.tables import assessment_lines

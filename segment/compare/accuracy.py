@@ -1,6 +1,5 @@
 """Assess a map against a reference raster, polygons or points."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
@@ -13,6 +12,7 @@ from segment.base.window import Window
 from segment.base.workers import Map
 from segment.compare import measures
 from segment.compare.assessment import Assessment
+from segment.compare.class_names import numbers_first
 from segment.compare.crosstab import NO_CLASS, check_class_count
 from segment.compare.matching import Matching, match_classes
 from segment.compare.references import Observations, ReadableMap, count_reference
@@ -67,7 +67,7 @@ def assess(
     if left_out := counts.observations.total() - labelled.total():
         notes.append(f"{left_out:,} reference observations lie on nodata in the map, and are left out.")
 
-    classes = sorted({name for name, _ in labelled}, key=_numbers_first)
+    classes = sorted({name for name, _ in labelled}, key=numbers_first)
     values = sorted({value for _, value in labelled})
     check_class_count(max(len(classes), len(values)))
     # In floats, because products of pixel counts would overflow integers.
@@ -119,10 +119,3 @@ def _assessment(
         observations=int(table.sum()),
         notes=[*notes, *matching.notes],
     )
-
-
-def _numbers_first(name: str) -> tuple[float, str]:
-    """A key that sorts whole numbers by size, and other names after them."""
-    if name.isdigit():
-        return len(name), name
-    return math.inf, name

@@ -43,6 +43,27 @@ def cross_tabulate(read_first: ReadClasses, read_second: ReadClasses, extent: Wi
     return total
 
 
+def read_nothing(window: Window) -> np.ndarray:
+    """A second raster without a value, against which `cross_tabulate` just counts the first."""
+    return np.full(window.shape, np.nan, np.float32)
+
+
+def values_at(read: ReadClasses, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The values of a raster at some of its pixels. Only the windows that hold any are read."""
+    height, width = WINDOW_SHAPE
+    values = np.full(len(rows), np.nan)
+    if not len(rows):
+        return values
+    windows = rows // height * _VALUE_LIMIT + columns // width
+    order = np.argsort(windows, kind="stable")
+    for held in np.split(order, np.flatnonzero(np.diff(windows[order])) + 1):
+        top = int(rows[held].min())
+        left = int(columns[held].min())
+        box = Window(top, int(rows[held].max()) + 1, left, int(columns[held].max()) + 1)
+        values[held] = read(box)[rows[held] - top, columns[held] - left]
+    return values
+
+
 def _count_pairs(first: np.ndarray, second: np.ndarray) -> Crosstab:
     """Count equal pairs. Each is coded as one number, since sorting those is far faster than sorting rows."""
     first_least = int(first.min())

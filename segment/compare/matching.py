@@ -1,12 +1,12 @@
 """Decide which class of a reference each class of a map counts as."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from segment.base.bands import listing
+from segment.compare.class_names import name_key
 from segment.errors import InputError
 
 BY_NAME = "name"
@@ -19,12 +19,6 @@ class Matching(NamedTuple):
     classes: dict[int, str]  # a reference class, or its own name if the reference has no such class
     ways: dict[int, str]  # `BY_NAME` or `BY_OVERLAP`
     notes: list[str]
-
-
-def name_key(name: str) -> str:
-    """What is the same in all spellings of a name, whatever their case, spaces or encoding of accents."""
-    words = unicodedata.normalize("NFKC", name).casefold().split()
-    return " ".join(words)
 
 
 def match_classes(

@@ -1,20 +1,17 @@
 """Count a reference, whether a raster, polygons or points, against the classes of a map."""
 
-import math
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from segment.base.bands import listing
 from segment.base.urls import redact
 from segment.base.window import Window
 from segment.base.workers import Map
-from segment.compare.crosstab import NO_CLASS, WINDOW_SHAPE, Crosstab, check_class_count, cross_tabulate
-from segment.compare.matching import name_key
+from segment.compare.class_names import common_spellings
+from segment.compare.class_shapes import ClassShapes
+from segment.compare.crosstab import NO_CLASS, Crosstab, check_class_count, cross_tabulate, values_at
 from segment.compare.unlabelled import unlabelled_values
 from segment.errors import InputError
 from segment.raster.access import Handles
@@ -25,10 +22,6 @@ from segment.raster.shapes import Shapes
 from segment.raster.vector_files import is_vector
 
 Observations: TypeAlias = Counter[tuple[str, int]]  # by the name of the reference class, and the map's value
-
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-# The first group that a file has a field of decides, since a `name` beside a `class` is that of the site.
-_USUAL_CLASS_FIELDS = (("class", "class_name", "classname", "class_id", "landcover"), ("label", "name", "type"))
 
 
 class ReadableMap(Protocol):
@@ -83,19 +76,20 @@ def _count_raster(
 
 
 def _count_shapes(drawn: ReadableMap, path: str, field: str | None, map: Map) -> ReferenceCounts:
-    shapes = Shapes.read(path, drawn.grid)
-    field = _class_field(list(shapes.fields), field, path)
-    names = [_class_name(cell) for cell in shapes.fields[field].tolist()]
+    reference = ClassShapes.read(path, drawn.grid, field)
+    shapes = reference.shapes
+    spellings = common_spellings(reference.names)
+    names = [spellings[name] for name in reference.names]
     classes = [name for name in dict.fromkeys(names) if name]
     if not classes:
-        raise InputError(f"The field {field} of {redact(path)} is empty. Fill it in, or choose another with `field`.")
+        raise reference.unfilled()
     check_class_count(len(classes))
 
     numbers = {name: number for number, name in enumerate(classes)}
     shape_classes = np.array([numbers.get(name, np.nan) for name in names], np.float32)
     counts = _count_points(drawn, shapes, shape_classes)
-    notes = [f"Reference classes are read from the field {field}."]
-    points_with_class = np.count_nonzero(~np.isnan(shape_classes[shapes.point_features]))
+    notes = [f"Reference classes are read from the field {reference.field}."]
+    points_with_class = np.count_nonzero(~np.isnan(shape_classes[shapes.points().features]))
     if outside := points_with_class - counts.total():
         notes.append(f"{outside:,} of {points_with_class:,} reference points lie outside the map, and are left out.")
     if blank := names.count(""):
@@ -105,13 +99,11 @@ def _count_shapes(drawn: ReadableMap, path: str, field: str | None, map: Map) ->
 
 
 def _by_name(counts: Crosstab, names: Mapping[int, str]) -> Observations:
-    """Counts by the name of the reference class. Names that differ only in case are one, spelt as the first."""
-    spellings: dict[str, str] = {}
-    for name in names.values():
-        spellings.setdefault(name_key(name), name)
+    """Counts by the name of the reference class. Names that differ only in case are one."""
+    spellings = common_spellings(names.values())
     observations: Observations = Counter()
     for (number, value), count in counts.items():
-        name = spellings[name_key(names[number])]
+        name = spellings[names[number]]
         observations[name, value] += count
     return observations
 
@@ -129,47 +121,8 @@ def _count_polygons(drawn: ReadableMap, shapes: Shapes, shape_classes: np.ndarra
 
 def _count_points(drawn: ReadableMap, shapes: Shapes, shape_classes: np.ndarray) -> Crosstab:
     """Count each point as one observation, even where two share a pixel."""
-    counts: Crosstab = Counter()
-    for points in shapes.points(*WINDOW_SHAPE):
-        labels = drawn.read(points.window)
-        values = np.nan_to_num(labels[points.rows, points.columns], nan=NO_CLASS)
-        numbers = shape_classes[points.features]
-        for number, value in zip(numbers.tolist(), values.tolist(), strict=True):
-            if not math.isnan(number):
-                counts[int(number), int(value)] += 1
-    return counts
-
-
-def _class_field(fields: Sequence[str], asked: str | None, path: str) -> str:
-    """The field that holds the classes: the one asked for, the one with a usual name, or the only one."""
-    if asked:
-        if asked in fields:
-            return asked
-        found = [name for name in fields if name.lower() == asked.lower()]
-        problem = f"no field {asked}"
-    else:
-        found = _usual_class_fields(fields) or list(fields)
-        problem = "no field that clearly holds the class"
-    if len(found) != 1:
-        choices = listing(fields) or "(it has none)"
-        raise InputError(f"{redact(path)} has {problem}. Give `field` with one of: {choices}.")
-    return found[0]
-
-
-def _usual_class_fields(fields: Sequence[str]) -> list[str]:
-    for group in _USUAL_CLASS_FIELDS:
-        if usual := [name for name in fields if name.lower() in group]:
-            return usual
-    return []
-
-
-def _class_name(cell: object) -> str:
-    """A field's value as the name of a class, or empty if it has none."""
-    if cell is None:
-        return ""
-    if isinstance(cell, float):
-        if math.isnan(cell):
-            return ""
-        return f"{cell:.15g}"  # 3.0 is class 3.
-    words = _CONTROL_CHARACTERS.sub(" ", str(cell)).split()
-    return unicodedata.normalize("NFC", " ".join(words))
+    points = shapes.points().on(drawn.grid)
+    points = points.take(~np.isnan(shape_classes[points.features]))
+    values = np.nan_to_num(values_at(drawn.read, points.rows, points.columns), nan=NO_CLASS)
+    numbers = shape_classes[points.features]
+    return Counter(zip(numbers.astype(int).tolist(), values.astype(int).tolist(), strict=True))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from segment.base.scrambling import scrambled
 from segment.base.window import Window
 from segment.label.labeller import LabelBlock
 from segment.scenes.sample import Pool, Sample
@@ -23,7 +24,7 @@ class WholeSample:
     def __init__(self, info: SceneInfo, share: float, size: int, seed: int, tile: int = 0) -> None:
         self._info = info
         self._side = max(math.floor(1 / math.sqrt(_SPARE * share)), 1)
-        self._salt = _scrambled(_scrambled(np.array([seed])) + tile)
+        self._salt = scrambled(scrambled(np.array([seed])) + tile)
         self._tile = tile
         self.pool = Pool(size)
 
@@ -47,7 +48,7 @@ class WholeSample:
         squares = window.snap(side, side)
         tops, lefts = np.mgrid[squares.top : squares.bottom : side, squares.left : squares.right : side].reshape(2, -1)
         # A square's numbers must be the same in every window, so they are hashed from its place.
-        bits = _scrambled(self._salt + (tops << 32 | lefts))
+        bits = scrambled(self._salt + (tops << 32 | lefts))
         down = (bits & 0xFFFF) * side >> 16
         across = (bits >> 16 & 0xFFFF) * side >> 16
         keys = (bits >> 32) / 2**31 / side**2
@@ -55,11 +56,3 @@ class WholeSample:
         columns = lefts + across
         inside = window.holds(rows, columns)
         return rows[inside], columns[inside], keys[inside]
-
-
-def _scrambled(numbers: np.ndarray) -> np.ndarray:
-    """63 bits for each number that look random, by the mixing steps of the SplitMix64 generator."""
-    bits = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return ((bits ^ bits >> np.uint64(31)) >> np.uint64(1)).astype(np.int64)

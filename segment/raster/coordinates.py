@@ -20,7 +20,10 @@ def parse_coordinate(text: str) -> float:
 
     A single comma or point is the decimal mark, since a coordinate is seldom a whole number under a million.
     """
-    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    try:
+        return float(text)  # Nearly all are plain, and a table may have millions.
+    except ValueError:
+        plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     plain = "".join(plain.split())
     if angle := _ANGLE.fullmatch(plain):
         return _degrees(angle)

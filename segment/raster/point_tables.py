@@ -1,14 +1,11 @@
-"""Field points in a text table, as a spreadsheet or a GPS saves it in any locale."""
+"""Field points in a table: which columns hold their places, and in which CRS."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
 import numpy as np
 import shapely
 from rasterio.crs import CRS
@@ -17,14 +14,10 @@ from rasterio.errors import CRSError
 from segment.errors import InputError
 from segment.raster.coordinates import parse_coordinate
 from segment.raster.grid import Grid
-from segment.raster.reprojection import points_on_grid
+from segment.raster.places import DEGREES, MOST_DEGREES, control_crs, count_on_grid, fitting_crs, map_crs
+from segment.raster.table_rows import POINT_COLUMNS, Rows, readings
 from segment.raster.vector_files import Features
 
-# Among all encodings, a few accented class names are too little to choose by.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SEPARATORS = ",;\t|"
-_DEGREES = "OGC:CRS84"
-_MOST_DEGREES = (360, 90)
 _UNIT = re.compile(r"[(\[].*|[ _](dd|deg|degrees|m|wgs ?84)$")
 
 
@@ -71,37 +64,20 @@ def read_point_table(path: str, grid: Grid) -> Features:
     A row without a place is a point at NaN, so that it is counted with those outside the grid.
     """
     table = _read_table(path)
-    places = _best_places(table, grid)
-    crs = _declared_crs(path)
-    if len(places.numbers) == 1:
-        geometries = _wkt_geometries(table, places.numbers[0])
-    else:
-        geometries = shapely.points(_coordinates(table, places.numbers))
-    if crs is None or places.in_degrees:
-        crs = _fitting_crs(geometries, places.in_degrees, grid, path)
-
     taken = {number for found in table.places for number in found.numbers}
     fields: dict[str, np.ndarray] = {}
     for number, heading in enumerate(table.header):
         if heading and number not in taken:
             fields.setdefault(heading, np.array(table.column(number), object))
-    return Features(geometries, fields, crs)
+    return _best_places(table, grid)._replace(fields=fields, lines=np.array(list(table.rows), int))
 
 
 def _read_table(path: str) -> _Table:
-    """Read the rows below the header, which is the first line that some separator splits into headings of a place."""
-    try:
-        decoded = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=math.inf)
-        text = str(decoded.best() or "")
-        for separator in _SEPARATORS:
-            lines = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-            for cells in lines:
-                header = [cell.strip() for cell in cells]
-                if places := _place_columns(header):
-                    rows = dict(enumerate(lines, start=lines.line_num + 1))
-                    return _Table(path, header, _filled_rows(rows, header, path), places)
-    except (OSError, csv.Error) as error:
-        raise InputError(f"{path} cannot be read as a table ({error}). Save it as CSV or as a GeoPackage.") from None
+    """Read the rows below the header, which is the first row that has the headings of a place."""
+    for rows in readings(path):
+        for _, header in rows:
+            if places := _place_columns(header):
+                return _Table(path, header, _filled_rows(rows, header, path), places)
     raise InputError(
         f"{path} has no columns of coordinates. Save it as CSV with the headings lon and lat, x and y, or WKT."
     )
@@ -120,11 +96,10 @@ def _place_columns(header: Sequence[str]) -> list[_PlaceColumns]:
     return places
 
 
-def _filled_rows(rows: dict[int, list[str]], header: list[str], path: str) -> dict[int, list[str]]:
+def _filled_rows(rows: Rows, header: list[str], path: str) -> dict[int, list[str]]:
     """The rows that hold data, each as long as the header."""
     filled = {}
-    for line, row in rows.items():
-        cells = [cell.strip() for cell in row]
+    for line, cells in rows:
         if any(cells[len(header) :]):
             raise InputError(
                 f"Line {line} of {path} has more values than headings. Quote any value with a comma in it."
@@ -134,15 +109,55 @@ def _filled_rows(rows: dict[int, list[str]], header: list[str], path: str) -> di
     return filled
 
 
-def _best_places(table: _Table, grid: Grid) -> _PlaceColumns:
-    """The columns of places that the most rows fill in. Degrees are of no use on a grid without a CRS."""
-    usable = [places for places in table.places if grid.crs or not places.in_degrees]
+def _best_places(table: _Table, grid: Grid) -> Features:
+    """The places from the columns that put the most rows on the grid, since a spreadsheet may have spoilt others."""
+    best = None
+    best_count = -1
+    refusals = []
+    for places in _usable_places(table, grid):
+        try:
+            features = _places_from(table, places, grid)
+        except InputError as refusal:
+            refusals.append(refusal)
+            continue
+        points = shapely.get_coordinates(features.geometries)
+        count = count_on_grid(points, features.crs, grid)
+        if count > best_count:
+            best = features
+            best_count = count
+        if count == len(table.rows):
+            break
+    if best is None:
+        raise refusals[0]
+    return best
+
+
+def _usable_places(table: _Table, grid: Grid) -> list[_PlaceColumns]:
+    """The columns of places that could serve, the most trusted first."""
+    takes_degrees = map_crs(grid) or control_crs(grid)
+    usable = [places for places in table.places if takes_degrees or not places.in_degrees]
     if not usable:
         raise InputError(
             f"The scene has no CRS, so the degrees in {table.path} cannot be placed on it. "
             "Assign the scene its CRS, or give x and y in its own coordinates."
         )
-    return min(usable, key=lambda places: table.column(places.numbers[0]).count(""))
+    # A user's x and y may be on another datum. Ours are exact, and bear rounding far better than degrees.
+    is_ours = set(POINT_COLUMNS) <= set(table.header)
+    if is_ours or not map_crs(grid):
+        usable.sort(key=lambda places: places.in_degrees)
+    filled = [places for places in usable if any(table.column(places.numbers[0]))]
+    return filled or usable
+
+
+def _places_from(table: _Table, places: _PlaceColumns, grid: Grid) -> Features:
+    if len(places.numbers) == 1:
+        geometries = _wkt_geometries(table, places.numbers[0])
+    else:
+        geometries = shapely.points(_coordinates(table, places.numbers))
+    crs = _declared_crs(table.path)
+    if crs is None or places.in_degrees:
+        crs = _fitting_crs(geometries, places.in_degrees, grid, table.path)
+    return Features(geometries, {}, crs)
 
 
 def _declared_crs(path: str) -> CRS | None:
@@ -178,36 +193,26 @@ def _wkt_geometries(table: _Table, number: int) -> np.ndarray:
 
 def _fitting_crs(geometries: np.ndarray, in_degrees: bool, grid: Grid, path: str) -> CRS | None:
     """Degrees or the grid's CRS, whichever puts more points on the grid. The headings settle a tie."""
-    if not grid.crs:
-        return None
-    degrees = CRS.from_user_input(_DEGREES)
     points = shapely.get_coordinates(geometries)
-    points = points[~np.isnan(points).any(axis=1)]
+    points = points[np.isfinite(points).all(axis=1)]
     if not points.size:
         raise InputError(f"{path} has no row with coordinates. Fill in a number in each of their columns.")
+    own = map_crs(grid)
+    degrees = CRS.from_user_input(DEGREES)
     if (shapely.get_dimensions(geometries) > 0).any():  # A polygon may cover the grid with no vertex on it.
-        return degrees if (np.abs(points) <= _MOST_DEGREES).all() else grid.crs
+        if own and (np.abs(points) <= MOST_DEGREES).all():
+            return degrees
+        return own
 
-    choices = [degrees, grid.crs] if in_degrees else [grid.crs, degrees]
-    as_given = [_count_on_grid(points, crs, grid) for crs in choices]
-    swapped = [_count_on_grid(points[:, ::-1], crs, grid) for crs in choices]
-    if max(swapped) > 2 * max(as_given):
-        raise InputError(
-            f"{path} has longitude and latitude, or x and y, swapped: its points lie on the map only the other way "
-            "round. Exchange the two headings."
-        )
-    if not max(as_given):
-        x, y = points[0]
-        raise InputError(
-            f"No point of {path}, such as ({x:.10g}, {y:.10g}), lies on the map, either in degrees or in the map's "
-            "CRS. Give one of those, or save the points with their own CRS as a GeoPackage."
-        )
-    return choices[int(np.argmax(as_given))]
-
-
-def _count_on_grid(points: np.ndarray, crs: CRS, grid: Grid) -> int:
-    if crs.is_geographic:
-        points = points[(np.abs(points) <= _MOST_DEGREES).all(axis=1)]
-    columns, rows = ~grid.affine @ tuple(points_on_grid(points, crs, grid).T)
-    on_grid = (columns >= 0) & (columns < grid.width) & (rows >= 0) & (rows < grid.height)
-    return int(np.count_nonzero(on_grid))
+    choices: list[CRS | None]
+    if not own:
+        choices = [degrees] if in_degrees else [None]
+    elif in_degrees:
+        choices = [degrees, own]
+    else:
+        choices = [own, degrees]
+    remedy = (
+        ", either in degrees or in the map's CRS. "
+        "Give one of those, or save the points with their own CRS as a GeoPackage."
+    )
+    return fitting_crs(points, choices, grid, path, remedy)

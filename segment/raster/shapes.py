@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -23,13 +23,20 @@ LINE = 1
 POLYGON = 2
 
 
-class WindowPoints(NamedTuple):
-    """The points in one window."""
+class FeaturePixels(NamedTuple):
+    """One place for each of some features. It may lie outside the grid, or be NaN."""
 
-    window: Window
-    features: np.ndarray  # the number, from 0, of the feature that each point belongs to
-    rows: np.ndarray  # within the window
+    features: np.ndarray  # their numbers, from 0
+    rows: np.ndarray  # with their fractions
     columns: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> FeaturePixels:
+        return FeaturePixels(self.features[chosen], self.rows[chosen], self.columns[chosen])
+
+    def on(self, grid: Grid) -> FeaturePixels:
+        """Those that lie on a grid, with the whole rows and columns of their pixels."""
+        held = self.take(grid.window.holds(self.rows, self.columns))
+        return FeaturePixels(held.features, held.rows.astype(np.int64), held.columns.astype(np.int64))
 
 
 class Shapes:
@@ -47,13 +54,14 @@ class Shapes:
         parts = Parts.of(features.geometries, np.arange(len(features.geometries)))
         dimensions = shapely.get_dimensions(parts.geometries)
         wanted = dimensions == POLYGON if prefer_polygons else dimensions != LINE
+        self.ignored = np.empty(0, int)  # the features of which nothing is wanted
         if wanted.any():
+            self.ignored = np.setdiff1d(parts.features[~wanted], parts.features[wanted])
             parts = parts.take(wanted)
         self.dimensions = set(shapely.get_dimensions(parts.geometries).tolist())  # near the grid or not
         if grid.crs:
             parts = on_grid(parts, CRS.from_user_input(features.crs or grid.crs), grid)
 
-        self.fields = features.fields
         self.grid = grid
         are_points = shapely.get_dimensions(parts.geometries) == POINT
         self._points = parts.take(are_points)
@@ -66,14 +74,39 @@ class Shapes:
     @classmethod
     def read(cls, path: str, grid: Grid, prefer_polygons: bool = False) -> Shapes:
         """Read a vector file in any CRS."""
-        name = redact(path)
-        features = read_features(path, grid, prefer_polygons)
+        return cls.of_file(read_features(path, grid, prefer_polygons), grid, redact(path), prefer_polygons)
+
+    @classmethod
+    def of_file(cls, features: Features, grid: Grid, name: str, prefer_polygons: bool = False) -> Shapes:
+        """Place the features of the file `name`, which must have geometries and, like the grid, a CRS."""
+        if not grid.transform:
+            features = _in_pixels(features, grid, name)
+            grid = replace(grid, crs=None)
         shapes = cls(features, grid, prefer_polygons)
         if not shapes.dimensions:
             raise InputError(f"{name} has no geometries. Give a file with polygons or points.")
         if grid.crs and not features.crs:
             raise InputError(f"{name} has no CRS, so it cannot be placed. Assign one (a shapefile needs its .prj).")
         return shapes
+
+    def check_on_grid(self, features: Features, name: str) -> None:
+        """Refuse the features that these shapes were made of, if they miss the grid or have x and y swapped."""
+        import shapely
+
+        from segment.raster.places import fitting_crs
+
+        points = shapely.get_coordinates(features.geometries)
+        points = points[np.isfinite(points).all(axis=1)]
+        placed = self.points().on(self.grid)
+        if self.extent.size or 2 * len(placed.features) >= len(points):
+            return
+        crs = None
+        remedy = "."
+        if features.crs:
+            crs = CRS.from_user_input(features.crs)
+            title = ":".join(crs.to_authority() or ["which is not a known one"])
+            remedy = f" in the file's CRS, {title}. Check that they overlap, or assign the CRS that it is truly in."
+        fitting_crs(points, [crs], self.grid, name, remedy)
 
     def burn(self, window: Window) -> np.ndarray:
         """The number, from 1, of the feature whose polygon holds each pixel's centre; 0 outside all."""
@@ -89,33 +122,46 @@ class Shapes:
         numbered = list(zip(chosen.geometries, (chosen.features + 1).tolist(), strict=True))
         return np.asarray(rasterize(numbered, window.shape, transform=part.affine, dtype="uint32"))
 
-    @property
-    def point_features(self) -> np.ndarray:
-        """The number of the feature of each point, whether or not it is on the grid."""
-        return self._points.features
+    def points(self) -> FeaturePixels:
+        """Every point, whether or not it is on the grid."""
+        return _pixels_of(self._points, self.grid)
 
-    def points(self, height: int, width: int) -> Iterator[WindowPoints]:
-        """The points of each window of this size that holds any."""
-        columns, rows = _pixels_of(self._points, self.grid)
-        for window in self.grid.window.cut(height, width):
-            held = (rows >= window.top) & (rows < window.bottom)
-            held &= (columns >= window.left) & (columns < window.right)
-            if held.any():
-                yield WindowPoints(
-                    window=window,
-                    features=self._points.features[held],
-                    rows=(rows[held] - window.top).astype(int),
-                    columns=(columns[held] - window.left).astype(int),
-                )
+    def inner_points(self) -> FeaturePixels:
+        """A point within each line and polygon near the grid."""
+        import shapely
+
+        inner = shapely.point_on_surface(self._outlines.geometries)
+        return _pixels_of(self._outlines._replace(geometries=inner), self.grid)
 
 
-def _pixels_of(points: Parts, grid: Grid) -> np.ndarray:
-    """(2, points): the column and the row of each point."""
+def _in_pixels(features: Features, grid: Grid, name: str) -> Features:
+    """Features as columns and rows of a grid without a transform."""
+    import shapely
+
+    from segment.raster.places import control_crs, count_on_grid, to_pixels
+
+    crs = None
+    if features.crs and control_crs(grid):
+        crs = CRS.from_user_input(features.crs)
+        points = shapely.get_coordinates(features.geometries)
+        either_way = np.concatenate([points, points[:, ::-1]])
+        # GeoJSON claims to be in degrees even where it holds pixels.
+        if name.lower().endswith("json") and not count_on_grid(either_way, crs, grid):
+            crs = None
+
+    def placed(points: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(to_pixels(points, crs, grid), nan=-1)
+
+    return features._replace(geometries=shapely.transform(features.geometries, placed), crs=None)
+
+
+def _pixels_of(points: Parts, grid: Grid) -> FeaturePixels:
     import shapely
 
     x = shapely.get_x(points.geometries)
     y = shapely.get_y(points.geometries)
-    return np.floor(~grid.affine @ (x, y))
+    columns, rows = ~grid.affine @ (x, y)
+    return FeaturePixels(points.features, rows, columns)
 
 
 def _extent(bounds: np.ndarray, grid: Grid) -> Window:

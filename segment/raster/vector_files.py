@@ -15,9 +15,12 @@ from segment.errors import InputError, require_extra
 from segment.raster.access import root_cause
 from segment.raster.grid import Grid
 from segment.raster.header import read_outline
+from segment.raster.table_rows import TEXT_SUFFIXES, WORKBOOK_SUFFIXES
 from segment.raster.vector_access import vector_environment
 
-_VECTOR_SUFFIX = re.compile(r"\.(gpkg|shp|geojsonl?|json|fgb|kml|kmz|gml|zip|gdb|csv|tsv|txt|tab)/?$", re.IGNORECASE)
+_VECTOR_SUFFIX = re.compile(
+    r"\.(gpkg|shp|geojsonl?|json|fgb|kml|kmz|gml|gpx|zip|gdb|csv|tsv|txt|tab|xlsx|ods)/?$", re.IGNORECASE
+)
 _ZIPPED_DATASET = re.compile(r".*\.(gpkg|shp|geojsonl?|fgb|kml|gml|tab)$|.*\.gdb(?=/)", re.IGNORECASE)
 _HIDDEN = re.compile(r"(^|/)(\._|__MACOSX/)")
 
@@ -28,6 +31,7 @@ class Features(NamedTuple):
     geometries: np.ndarray
     fields: dict[str, np.ndarray]
     crs: object  # any that rasterio takes, or None
+    lines: np.ndarray | None = None  # the line of each, in a table
 
 
 class _Layer(NamedTuple):
@@ -46,16 +50,17 @@ def is_vector(path: str) -> bool:
 
 
 def read_features(path: str, grid: Grid, prefer_polygons: bool = False) -> Features:
-    """Read the one layer of a vector file, all folders of a KML file, or a text table of places near `grid`.
+    """Read the one layer of a vector file, all folders of a KML file, or a table of places near `grid`.
 
     With `prefer_polygons`, layers of points or lines beside one of polygons do not count.
     """
     name = redact(path)
-    require_extra("vector", f"Reading {name}", "pyogrio", "shapely")
+    is_table = _has_suffix(path, *TEXT_SUFFIXES, *WORKBOOK_SUFFIXES) and not is_remote(path)
+    if not is_table:
+        require_extra("vector", f"Reading {name}", "pyogrio")
     if not is_remote(path) and not os.path.exists(path):
         raise InputError(f"{name} does not exist. Check the path.")
-    if _has_suffix(path, ".csv", ".tsv", ".txt") and not is_remote(path):
-        require_extra("vector", f"Reading {name}", "charset_normalizer")
+    if is_table:
         from segment.raster.point_tables import read_point_table
 
         return read_point_table(path, grid)
@@ -64,6 +69,8 @@ def read_features(path: str, grid: Grid, prefer_polygons: bool = False) -> Featu
     try:
         with vector_environment(path):
             layers = _layers(path)
+            if _has_suffix(path, ".gpx"):
+                layers = [layer for layer in layers if layer.name == "waypoints"]
             if prefer_polygons:
                 layers = [layer for layer in layers if not re.search("Point|Line", layer.geometry_type)] or layers
             _check_layers(layers, name)

@@ -1,10 +1,6 @@
-"""The public Python functions. Their keywords are the command's flags: `--labels-only` is `labels_only=True`.
-
-The defaults here are those of the records in `base.options`, which is their one home.
-"""
+"""Making maps: of one scene, with a saved model, and of a batch."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal
 
 from segment.base.accepted import (
     Bands,
@@ -21,12 +17,11 @@ from segment.base.accepted import (
 )
 from segment.base.methods import AlgorithmName, IndexName, StepName
 from segment.base.options import FinishOptions, FitOptions, ReadOptions, RunOptions
-from segment.base.parsing import parse_options, parse_path, refusal
-from segment.base.workers import Progress, thread_map
-from segment.compare.assessment import Assessment
+from segment.base.parsing import refusal
+from segment.base.workers import Progress
 from segment.model.model import Model
 from segment.runs.request import make_request
-from segment.runs.result import BatchResult, DoneResult, Result, map_to_assess
+from segment.runs.result import BatchResult, DoneResult, Result
 from segment.runs.start import sources_of, start_batch, start_scene
 
 
@@ -290,59 +285,3 @@ def run_batch(
         tiles = list(tiles)
     request = make_request(tiles, keywords, model)
     return start_batch(sources_of(tiles, request), request, progress, on_tile)
-
-
-def assess(
-    labels: Result | PathLike,
-    reference: PathLike,
-    *,
-    field: str | None = None,
-    match: Literal["name", "overlap"] | None = None,
-    nodata: Nodata | None = None,
-    threads: int | None = RunOptions.threads,
-) -> Assessment:
-    """Measure the accuracy of a map against a reference.
-
-    Parameters
-    ----------
-    labels : Result or path
-        The result of a run, a STEM_labels.tif file, or a batch's mosaic.
-    reference : path
-        A raster, polygons or points, in any CRS, or a CSV of points.
-    field : str
-        The column that holds the class of each polygon or point. By default it is worked out.
-    match : {"name", "overlap"}
-        How the map's classes are matched to the reference's. By default, a class that you named is matched by name.
-    nodata : float or "none"
-        The value of a reference raster that is unlabelled, instead of its own.
-    threads : int
-        How many threads to use. By default, one for each core.
-
-    Returns
-    -------
-    Assessment
-        With the `confusion` matrix, the `overall_accuracy`, and the other measures.
-
-    Raises
-    ------
-    InputError
-        If either cannot be read, they do not overlap, or the reference's classes cannot be found.
-
-    Examples
-    --------
-    >>> result = segment.run("sample_scenes/olinda_landsat7.tif", output="outputs/assessed", labels_only=True)
-    >>> segment.assess(result, reference=result.outputs["labels"]).overall_accuracy
-    1.0
-    """
-    from segment.compare import accuracy
-
-    options = parse_options({"nodata": nodata, "threads": threads})
-    if match not in (None, "name", "overlap"):
-        raise refusal("match", match, "is not known", "Pick from name, overlap")
-    if field is not None and not isinstance(field, str):
-        raise refusal("field", field, "is not a name", "Give the name of a column")
-    drawn = map_to_assess(labels) if isinstance(labels, Result) else parse_path("labels", labels)
-    with thread_map(options.run.cores) as map:
-        return accuracy.assess(
-            drawn, parse_path("reference", reference), field, map, match=match, nodata=options.read.nodata
-        )
