@@ -36,6 +36,7 @@ class _ModelSummary:
 
     notes: list[str]
     tiles: list[str]  # digests of where some of the tiles lie
+    joins_at_any_halo: bool = False  # Earlier releases mapped each tile alone if the halo was one pixel.
 
 
 def check_same_tiles(folder: Folder, sources: Sequence[Source], request: Request) -> None:
@@ -68,11 +69,21 @@ def saved_model(folder: Folder, request: Request, settings: Digest) -> Fitted | 
     return Fitted(Model.load(folder.path / MODEL_FILE), notes)
 
 
+def joins_tiles(folder: Folder, model: Model) -> bool:
+    """Whether the tiles of a batch whose model is saved see their neighbours. A batch goes on as it was begun."""
+    record = folder.progress.get(MODEL_KEY)
+    assert record is not None
+    if record.summary_as(_ModelSummary).joins_at_any_halo:
+        return model.recipe.halo > 0
+    return model.recipe.halo > 1
+
+
 def save_model(folder: Folder, fitted: Fitted, sources: Sequence[Source], request: Request, settings: Digest) -> None:
     with new_stage(folder.staging) as stage:
         (stage / MODEL_FILE).write_text(fitted.model.to_json(), encoding="utf-8")
     step = max(len(sources) // _REMEMBERED_TILES, 1)
-    summary = _ModelSummary(fitted.notes, [_location_digest(source) for source in sources[::step]])
+    tiles = [_location_digest(source) for source in sources[::step]]
+    summary = _ModelSummary(fitted.notes, tiles, joins_at_any_halo=True)
     folder.publish(
         MODEL_KEY,
         stage,

@@ -19,6 +19,7 @@ from segment.scenes.census import Census, Validity
 from segment.scenes.opening import open_scene
 from segment.scenes.sample import Sample
 from segment.scenes.sampling import Drawn, sample_scene
+from segment.scenes.scene import Scene
 from segment.scenes.strips import Surrounded
 
 if TYPE_CHECKING:
@@ -55,13 +56,18 @@ class SceneReader(ExitStack):
         workers: Workers,
         validity: Validity | None = None,
         wanted: BandSet | None = None,
+        opened: Scene | None = None,  # by just these decisions, if that has been done already
     ) -> None:
         super().__init__()
         self._source = source
         self._options = options
         self._workers = workers
         self.corrections = 0
-        self.reopen(validity, wanted)
+        self._wanted = wanted
+        if opened:
+            self.scene = opened
+        else:
+            self.reopen(validity, wanted)
 
     def reopen(self, validity: Validity | None, wanted: BandSet | None) -> None:
         """Open the scene again by these decisions, and with the bands of a model if they are `wanted`."""

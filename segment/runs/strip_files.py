@@ -5,6 +5,7 @@ for each, in any order of the tiles and on any scheduler, and one that kills its
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -18,8 +19,9 @@ from segment.base.window import Window
 from segment.base.workers import Workers
 from segment.inputs.source import Source
 from segment.scenes.census import Validity
+from segment.scenes.copied import CopiedScene
 from segment.scenes.opening import open_scene
-from segment.scenes.scene import SceneInfo, Strip
+from segment.scenes.scene import Scene, SceneInfo, Strip
 from segment.scenes.strips import read_strips, restated
 
 
@@ -37,6 +39,7 @@ class TileToCut(NamedTuple):
     """A tile, and the windows that its neighbours need of it."""
 
     source: Source
+    copy: CopiedScene | None
     path: Path  # of the file to write
     windows: dict[int, Window]  # by the position in the batch of the tile that needs each
 
@@ -50,24 +53,30 @@ class StoredStrip(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StripCutter:
-    """The task that writes a tile's strips. It reads the tile as labelling does, by its own masks and scaling."""
+class TileReading:
+    """How labelling reads the tiles of a batch, each by its own masks and scaling."""
 
     options: ReadOptions
     bands: BandSet
     validity: Validity
 
-    def __call__(self, tile: TileToCut, workers: Workers) -> None:
-        with open_scene(tile.source, self.options, self.bands, workers.map, self.validity) as scene:
-            strips = read_strips(scene, list(tile.windows.values()))
-        packed = _PackedStrips(
-            dtype=scene.info.dtype.str,
-            scales=scene.info.scales.tolist(),
-            offsets=scene.info.offsets.tolist(),
-            values={key: strip.values.data for key, strip in zip(tile.windows, strips, strict=True)},
-            valid={key: strip.valid.data for key, strip in zip(tile.windows, strips, strict=True)},
-        )
-        tile.path.write_bytes(msgpack.encode(packed))
+    def open(self, source: Source, workers: Workers) -> AbstractContextManager[Scene]:
+        return open_scene(source, self.options, self.bands, workers.map, self.validity)
+
+
+def cut_strips(reading: TileReading, tile: TileToCut, workers: Workers) -> None:
+    """The task that writes a tile's strips."""
+    opened = nullcontext(tile.copy) if tile.copy else reading.open(tile.source, workers)
+    with opened as scene:
+        strips = read_strips(scene, list(tile.windows.values()))
+    packed = _PackedStrips(
+        dtype=scene.info.dtype.str,
+        scales=scene.info.scales.tolist(),
+        offsets=scene.info.offsets.tolist(),
+        values={key: strip.values.data for key, strip in zip(tile.windows, strips, strict=True)},
+        valid={key: strip.valid.data for key, strip in zip(tile.windows, strips, strict=True)},
+    )
+    tile.path.write_bytes(msgpack.encode(packed))
 
 
 def load_strips(stored_strips: Iterable[StoredStrip], info: SceneInfo) -> Iterator[Strip]:

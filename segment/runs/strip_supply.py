@@ -1,33 +1,16 @@
 """Have each tile's strips cut before it is labelled, and delete them once no tile needs them."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from segment.base.bands import BandSet
-from segment.base.options import ReadOptions
 from segment.base.workers import Progress
 from segment.inputs.source import Source
-from segment.raster.footprints import Footprint
 from segment.runs.neighbours import Neighbours
-from segment.runs.strip_files import StoredStrip, StripCutter, TileToCut
-from segment.runs.tiles import Failure, TileMap, read_footprint
-
-
-def read_footprints(
-    sources: Sequence[Source], options: ReadOptions, bands: BandSet, map_tiles: TileMap, progress: Progress
-) -> list[Footprint | None]:
-    """Where each tile lies. None for one that has no place, or cannot be opened."""
-    footprints: list[Footprint | None] = []
-    for outcome in map_tiles(partial(read_footprint, options, bands), sources):
-        if outcome is None or isinstance(outcome, Failure):
-            footprints.append(None)
-        else:
-            footprints.append(outcome._replace(crs=sys.intern(outcome.crs)))  # One copy serves all the tiles.
-        progress("Finding neighbours", len(footprints), len(sources))
-    return footprints
+from segment.runs.strip_files import StoredStrip, TileReading, TileToCut, cut_strips
+from segment.runs.tile_copies import TileCopies
+from segment.runs.tiles import Failure, TileMap
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,16 +20,21 @@ class StripSupply:
     sources: Sequence[Source]
     neighbours: Neighbours
     waiting: set[int]  # the tiles that are yet to be labelled
-    cutter: StripCutter
+    reading: TileReading
+    copies: TileCopies
     map_tiles: TileMap
     progress: Progress
     folder: Path
     _cut: dict[int, Failure | None] = field(default_factory=dict)  # the tiles that were cut, and how that went
 
+    def is_yet_to_cut(self, tile: int) -> bool:
+        """Whether a tile has strips that a waiting neighbour needs, and has not been cut."""
+        return tile not in self._cut and not self.waiting.isdisjoint(self.neighbours.of(tile))
+
     def cut_for(self, tiles: Iterable[int]) -> None:
         """Cut those neighbours of some tiles that have not been cut yet."""
         uncut = sorted(self._neighbours_of(tiles).difference(self._cut))
-        outcomes = self.map_tiles(self.cutter, map(self._to_cut, uncut))
+        outcomes = self.map_tiles(partial(cut_strips, self.reading), map(self._to_cut, uncut))
         for done, (tile, outcome) in enumerate(zip(uncut, outcomes, strict=True), 1):
             self._cut[tile] = outcome
             self.progress("Reading tile edges", done, len(uncut))
@@ -79,7 +67,7 @@ class StripSupply:
     def _to_cut(self, tile: int) -> TileToCut:
         takers = [other for other in self.neighbours.of(tile) if other in self.waiting]
         windows = {taker: self.neighbours.strip(taker, tile, seen_from=tile) for taker in takers}
-        return TileToCut(self.sources[tile], self._path(tile), windows)
+        return TileToCut(source=self.sources[tile], copy=self.copies.of(tile), path=self._path(tile), windows=windows)
 
     def _path(self, tile: int) -> Path:
         return self.folder / f"{tile}.strips"

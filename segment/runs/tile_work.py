@@ -1,6 +1,7 @@
 """Map the unfinished tiles of a batch. Workers stage files; only this process, which has the lock, publishes them."""
 
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,9 +11,8 @@ from segment.base.workers import Workers, serial_map
 from segment.inputs.source import Source
 from segment.label.summary import SceneSummary
 from segment.model.model import Model
-from segment.runs.batch_model import (
-    MODEL_FILE,
-)
+from segment.raster.footprints import Footprint
+from segment.runs.batch_model import MODEL_FILE, joins_tiles
 from segment.runs.edited import edited_model
 from segment.runs.folder import Folder
 from segment.runs.identity import Digest, Identity, RunIdentity, batch_model_digest, model_digest, with_neighbours
@@ -24,13 +24,13 @@ from segment.runs.request import Request
 from segment.runs.result import Result, done_result
 from segment.runs.scene import MODEL_KEY, SUMMARY_KEY, StagedScene, publish_scene
 from segment.runs.staging import new_stage, writing_to
-from segment.runs.strip_files import StripCutter
-from segment.runs.strip_supply import StripSupply, read_footprints
+from segment.runs.strip_files import TileReading
+from segment.runs.strip_supply import StripSupply
+from segment.runs.tile_copies import TileCopies
 from segment.runs.tiles import Failure, StagedTile, TileLabeller, TileMap, TileToLabel, map_tile_alone
 from segment.scenes.census import Validity
 
-_MOST_HALO_ALONE = 1  # With no wider a halo, too few labels would change to be worth reading the neighbours.
-_TILES_PER_ROUND = 1024  # Strips are cut for so many tiles at a time, which bounds their room on disk.
+_TILES_PER_ROUND = 1024  # Strips and copies are made for so many tiles at a time, which bounds their room on disk.
 
 Staged = TypeVar("Staged", StagedTile, StagedScene)
 
@@ -81,7 +81,7 @@ class TileWork:
                     self.folder.progress.put_sample(plan.source.name, staged.sample)
             self.folder.publish(plan.source.name, staged.stage, plan.identity, staged.summary)
 
-        if model.recipe.halo > _MOST_HALO_ALONE:
+        if joins_tiles(self.folder, model):
             return self._carry_out(self._rounds_with_strips(model, task.validity, identities), task, publish)
         plans = [self._plan(at, identity) for at, identity in enumerate(identities)]
         return self._carry_out([plans], task, publish)
@@ -125,37 +125,66 @@ class TileWork:
         self, model: Model, validity: Validity, identities: list[Identity]
     ) -> Iterator[list[_TilePlan]]:
         """The plans of tiles that need their neighbours' pixels. A round's strips last until the next is asked for."""
-        options = self.sent_request.options.read
-        progress = self.workers.progress
-        footprints = read_footprints(self.sent_sources, options, model.band_set, self.map_tiles, progress)
-        neighbours = Neighbours(self.sources, footprints, model.recipe.halo)
-        del footprints
-
-        def plan_with(at: int, others: list[int]) -> _TilePlan:
-            return self._plan(at, with_neighbours(identities[at], [identities[other] for other in others]))
-
-        plans = [plan_with(at, neighbours.of(at)) for at in range(len(identities))]
+        reading = TileReading(options=self.sent_request.options.read, bands=model.band_set, validity=validity)
         with new_stage(self.folder.staging.absolute()) as scratch:
+            copies = TileCopies(
+                sources=self.sent_sources,
+                reading=reading,
+                map_tiles=self.map_tiles,
+                progress=self.workers.progress,
+                folder=scratch,
+            )
+            neighbours = self._find_neighbours(identities, copies, model.recipe.halo)
+            plans = [self._plan_with(at, neighbours.of(at), identities) for at in range(len(identities))]
             supply = StripSupply(
                 sources=self.sent_sources,
                 neighbours=neighbours,
                 waiting={at for at, plan in enumerate(plans) if not plan.finished},
-                cutter=StripCutter(options=options, bands=model.band_set, validity=validity),
+                reading=reading,
+                copies=copies,
                 map_tiles=self.map_tiles,
-                progress=progress,
+                progress=self.workers.progress,
                 folder=scratch,
             )
             for start in range(0, len(plans), _TILES_PER_ROUND):
                 this_round = plans[start : start + _TILES_PER_ROUND]
                 unfinished = [at for at, plan in enumerate(this_round, start) if not plan.finished]
+                copies.make([at for at in unfinished if supply.is_yet_to_cut(at)])
                 supply.cut_for(unfinished)
                 for at in unfinished:
                     # A neighbour that failed is no part of the identity, so the tile is redone once that can be read.
-                    plan = plan_with(at, [other for other in neighbours.of(at) if not supply.has_failed(other)])
-                    this_round[at - start] = plan._replace(tile=plan.tile._replace(strips=supply.strips_of(at)))
+                    readable = [other for other in neighbours.of(at) if not supply.has_failed(other)]
+                    plan = self._plan_with(at, readable, identities)
+                    tile = plan.tile._replace(strips=supply.strips_of(at), copy=copies.of(at))
+                    this_round[at - start] = plan._replace(tile=tile)
                 yield this_round
                 supply.release(unfinished)
+                copies.delete(range(start, start + _TILES_PER_ROUND))
             scratch.rmdir()
+
+    def _plan_with(self, at: int, neighbours: list[int], identities: list[Identity]) -> _TilePlan:
+        return self._plan(at, with_neighbours(identities[at], [identities[other] for other in neighbours]))
+
+    def _find_neighbours(self, identities: list[Identity], copies: TileCopies, halo: int) -> Neighbours:
+        """Place every tile. One that is finished lies where its record says, and is not opened."""
+        footprints = [self._recorded_footprint(source) for source in self.sources]
+        recorded = Neighbours(self.sources, footprints, halo)
+        tiles = range(len(identities))
+        unsure = [at for at in tiles if not self._plan_with(at, recorded.of(at), identities).finished]
+        if not unsure:
+            return recorded
+
+        copies.make([at for at in unsure if at < _TILES_PER_ROUND and footprints[at] is None])
+        for done, (at, footprint) in enumerate(copies.footprints(unsure), 1):
+            footprints[at] = _with_shared_crs(footprint)
+            self.workers.progress("Finding neighbours", done, len(unsure))
+        return Neighbours(self.sources, footprints, halo)
+
+    def _recorded_footprint(self, source: Source) -> Footprint | None:
+        record = self.folder.progress.get(source.name)
+        if record is None or not record.complete:
+            return None
+        return _with_shared_crs(record.summary_as(SceneSummary).footprint)
 
     def _carry_out(
         self,
@@ -209,6 +238,13 @@ class TileWork:
             record = self.folder.progress.get(name)
             if record and (not record.complete or record.model not in (None, current)):
                 self.folder.retire(name)
+
+
+def _with_shared_crs(footprint: Footprint | None) -> Footprint | None:
+    """The same footprint, such that one copy of a CRS's text serves all the tiles."""
+    if footprint is None:
+        return None
+    return footprint._replace(crs=sys.intern(footprint.crs))
 
 
 def request_to_send(request: Request) -> Request:

@@ -26,6 +26,7 @@ from segment.runs.scene import StagedScene, stage_scene
 from segment.runs.staging import empty_folder, new_stage
 from segment.runs.strip_files import StoredStrip
 from segment.scenes.census import Validity
+from segment.scenes.copied import CopiedScene
 from segment.scenes.opening import open_scene, read_grid
 from segment.scenes.sample import Sample
 
@@ -106,6 +107,7 @@ class TileToLabel(NamedTuple):
     number: int  # in the batch, from 1
     edited_model: Model | None = None  # of a tile that has a model of its own
     strips: tuple[StoredStrip, ...] = ()  # of the tiles that adjoin it
+    copy: CopiedScene | None = None
 
 
 class StagedTile(NamedTuple):
@@ -142,7 +144,8 @@ class TileLabeller:
                 empty_folder(stage)
                 outputs.write_rasters(scene_map, paths)
 
-            with SceneReader(tile.source, options.read, workers, self.validity, self.model.band_set) as reader:
+            bands = self.model.band_set
+            with SceneReader(tile.source, options.read, workers, self.validity, bands, tile.copy) as reader:
                 label_once = partial(
                     reader.label_once,
                     self.model,

@@ -111,7 +111,8 @@ def test_a_rerun_does_only_what_changed_with_the_same_model(command, tiles):
     Path("tiles/out/t_120_0_labels.tif").unlink()
     assert command(*words).status == 0
     changed = {name for name, stamp in stamps().items() if stamp != before.get(name)}
-    assert changed == {"t_0_0_labels.tif", "t_new_labels.tif", "t_120_0_labels.tif", "batch_labels.vrt"}
+    adjoining = {"t_0_120_labels.tif", "t_120_120_labels.tif"}
+    assert changed == {"t_0_0_labels.tif", "t_new_labels.tif", "t_120_0_labels.tif", "batch_labels.vrt", *adjoining}
     command(*words, "--seed", 1).refused("--overwrite")
     other = [write(f"other/{name}.tif", tiles) for name in "ab"]
     command(*other, *words[1:]).refused("other tiles")

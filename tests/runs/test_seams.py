@@ -1,4 +1,4 @@
-"""A batch with a wide recipe: its tiles see their neighbours, so that the mosaic is the map of the uncut scene."""
+"""The tiles of a batch see their neighbours, so that the mosaic is the map of the uncut scene."""
 
 import os
 import shutil
@@ -18,7 +18,7 @@ from segment.base.window import Window
 from segment.inputs.source import Source
 from segment.model.recipe import Recipe, Smooth
 from segment.raster.footprints import Footprint
-from segment.runs import tile_work
+from segment.runs import tile_copies, tile_work
 from segment.runs.neighbours import Neighbours
 from tests import scenes
 from tests.inputs.test_products import L8, landsat
@@ -42,9 +42,9 @@ def smoothing(model, *spacings):
     return replace(model, recipe=Recipe((spectral, *steps, *others)))
 
 
-@pytest.fixture(scope="module")
-def model(values):
-    return smoothing(segment.run(values, k=5).model, 1, 2, 4, 8)
+@pytest.fixture(scope="module", params=[(1,), (1, 2, 4, 8)], ids=["narrow", "wide"])
+def model(values, request):
+    return smoothing(segment.run(values, k=5).model, *request.param)
 
 
 @pytest.fixture(autouse=True)
@@ -120,7 +120,7 @@ def test_strips_last_from_round_to_round_and_are_then_deleted(model, values, mon
     write_tiles(values)
     run(model)
     assert_tiles_match(uncut(model, values))
-    assert not list(Path("out").rglob("*.strips"))
+    assert not list(Path("out/.segment").glob("staging-*/*"))
 
 
 @pytest.mark.parametrize("turn", [Affine.scale(1, -1), Affine.rotation(30), Affine.scale(0.0123)])
@@ -242,13 +242,70 @@ def test_adding_changing_or_removing_a_tile_redoes_those_that_adjoin_it(model, v
     assert_tiles_match(uncut(model, without(values, corner)), NINE[1:])
 
 
-def test_with_a_halo_of_one_a_tile_stands_alone(model, values):
-    narrow = smoothing(model, 1)
-    assert narrow.recipe.halo == 1
+def test_without_a_halo_a_tile_stands_alone(model, values):
+    blind = smoothing(model)
+    assert blind.recipe.halo == 0
     write_tiles(values, NINE[1:])
-    run(narrow)
+    run(blind)
     write_tile(values, NINE[0])
-    assert run(narrow) == {name_of(NINE[0])}
+    assert run(blind) == {name_of(NINE[0])}
+
+
+def test_a_default_batch_of_satellite_tiles_has_no_seam(values):
+    write_tiles(values)
+    fitted = segment.run_batch("tiles", "out", k=6).model
+    assert fitted.recipe.halo == 1
+    labels = uncut(fitted, values)
+    assert np.array_equal(read("out/batch_labels.vrt"), labels)
+    alone = segment.apply(fitted, f"tiles/{name_of(NINE[4])}.tif").labels
+    assert not np.array_equal(alone, labels[NINE[4].within(WHOLE)])
+
+
+def spoil(paths):
+    """Fill files with zeros, in a way that their sizes and times do not show."""
+    for path in map(Path, paths):
+        before = path.stat()
+        path.write_bytes(bytes(before.st_size))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_a_small_tile_is_read_once(model, values):
+    paths = write_tiles(values)
+
+    def spoil_once_read(activity, done, total):
+        if activity == "Reading tiles" and done == total:
+            spoil(paths)
+
+    run(model, progress=spoil_once_read)
+    assert not any(Path(paths[0]).read_bytes())
+    assert_tiles_match(uncut(model, values))
+
+
+def test_a_finished_tile_is_not_opened_again(model, values):
+    paths = write_tiles(values)
+    run(model)
+    spoil(paths[-3:])
+    os.remove(f"out/{name_of(NINE[0])}_labels.tif")
+    assert run(model) == {name_of(NINE[0])}
+    assert_tiles_match(uncut(model, values))
+
+
+@pytest.mark.parametrize("threads", [1, 8])
+def test_tiles_too_large_to_copy_give_the_same_outputs(model, values, monkeypatch, threads):
+    write_tiles(without(values, Window(0, 30, 0, 300)), LAYOUTS["bricks"])
+
+    def results(output):
+        found = []
+        segment.run_batch("tiles", output, model=model, threads=threads, on_tile=found.append)
+        return [(result.notes, result.labels.tolist()) for result in found]
+
+    copied = results("copied")
+    assert "undeclared fill" in copied[0][0][0]
+    monkeypatch.setattr(tile_copies, "_MOST_TILE_VALUES", 90 * 100 * len(values))
+    assert results("some") == copied
+    monkeypatch.setattr(tile_copies, "_MOST_TILE_VALUES", 0)
+    assert results("none") == copied
+    assert Path("none/batch_classes.csv").read_text() == Path("copied/batch_classes.csv").read_text()
 
 
 def test_an_interrupted_run_ends_as_a_calm_one(model, values):
