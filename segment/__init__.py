@@ -1,6 +1,7 @@
 """Land-cover maps from multiband scenes, with no training data.
 
-`run` maps one scene, `run_batch` many tiles, `apply` labels with a saved `Model`, and `assess` measures accuracy.
+`run` maps one scene, `run_batch` many tiles, `apply` labels with a saved `Model`, and `assess` measures accuracy
+on a reference, such as the points from `check_points`.
 """
 
 import importlib as _importlib
@@ -9,7 +10,7 @@ import typing as _typing
 if _typing.TYPE_CHECKING:
     from segment import estimators as estimators
     from segment import indices as indices
-    from segment.api.checking import assess
+    from segment.api.checking import assess, check_points
     from segment.api.mapping import apply, run, run_batch
     from segment.compare.assessment import Assessment
     from segment.errors import InputError, UsageError
@@ -30,6 +31,7 @@ __all__ = [
     "UsageError",
     "apply",
     "assess",
+    "check_points",
     "run",
     "run_batch",
 ]
@@ -46,6 +48,7 @@ _HOMES = {
     "UsageError": "segment.errors",
     "apply": "segment.api.mapping",
     "assess": "segment.api.checking",
+    "check_points": "segment.api.checking",
     "run": "segment.api.mapping",
     "run_batch": "segment.api.mapping",
 }

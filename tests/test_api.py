@@ -22,7 +22,7 @@ from segment.base.options import FinishOptions, FitOptions, ReadOptions, RunOpti
 from segment.cli.commands import app
 from tests import scenes
 
-FUNCTIONS = (segment.run, segment.apply, segment.run_batch, segment.assess)
+FUNCTIONS = (segment.run, segment.apply, segment.run_batch, segment.assess, segment.check_points)
 DEFAULTS = {
     option.name: option.default
     for record in (ReadOptions, FitOptions, FinishOptions, RunOptions)
@@ -43,6 +43,7 @@ def test_keywords_flags_and_options_are_the_same():
     assert keywords_of(segment.run) == keywords_of(segment.run_batch) == flags_of("fit") == set(DEFAULTS)
     assert keywords_of(segment.apply) == flags_of("apply")
     assert keywords_of(segment.assess) == flags_of("assess")
+    assert keywords_of(segment.check_points) == flags_of("check-points")
     assert typing.get_args(methods.IndexName) == tuple(methods.INDICES)
     assert typing.get_args(methods.AlgorithmName) == (*methods.ALGORITHMS, "auto")
 
@@ -55,7 +56,7 @@ def test_each_parameter_has_a_type_a_description_and_the_one_default(function):
     for name, parameter in inspect.signature(function).parameters.items():
         assert name in described
         assert types[name] is not typing.Any
-        assert parameter.default in (parameter.empty, None, DEFAULTS.get(name))
+        assert name == "n" or parameter.default in (parameter.empty, None, DEFAULTS.get(name))
 
 
 @pytest.mark.parametrize("documented", [*FUNCTIONS, segment.Model])

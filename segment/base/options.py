@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Mask: TypeAlias = "str | np.ndarray | xarray.DataArray | shapely.Geometry"
 
 OUTPUT_FOLDER = "outputs"  # of the command; Python writes nothing unless it is given a folder
+CHECK_POINTS = 300
 SQUARE_METRES_PER_HECTARE = 10_000
 
 

@@ -2,9 +2,31 @@
 
 from typing import Any
 
+from segment.base.options import CHECK_POINTS, OUTPUT_FOLDER
 from segment.cli import flags
 from segment.cli.statuses import DONE
 from segment.cli.terminal import Terminal
+
+
+def check_points(
+    labels: flags.Labels,
+    n: flags.CheckCount = None,
+    seed: flags.PointSeed = None,
+    output: flags.Output = OUTPUT_FOLDER,
+    overwrite: flags.Overwrite = False,
+    threads: flags.Threads = None,
+    quiet: flags.Quiet = False,
+    json: flags.Json = False,
+) -> int:
+    """Draw a stratified random sample of a map, for assess."""
+    from segment.api import checking
+
+    keywords: dict[str, Any] = {"n": CHECK_POINTS if n is None else n, "seed": seed, "threads": threads}
+    terminal = Terminal(quiet, json)
+    with terminal.showing_failure():
+        result = checking.check_points(labels, output=output, overwrite=overwrite, **keywords)
+    terminal.show_points(result, next_step="segment assess")
+    return DONE
 
 
 def assess(
@@ -13,15 +35,18 @@ def assess(
     field: flags.Field = None,
     match: flags.Match = None,
     nodata: flags.Unlabelled = None,
+    output: flags.ReportFolder = None,
+    overwrite: flags.Overwrite = False,
     threads: flags.Threads = None,
+    quiet: flags.Quiet = False,
     json: flags.Json = False,
 ) -> int:
     """Measure the accuracy of a map against a reference."""
     from segment.api import checking
 
     keywords: dict[str, Any] = {"field": field, "match": match, "nodata": nodata, "threads": threads}
-    terminal = Terminal(quiet=False, as_json=json)
+    terminal = Terminal(quiet, json)
     with terminal.showing_failure():
-        assessment = checking.assess(labels, reference, **keywords)
+        assessment = checking.assess(labels, reference, output=output, overwrite=overwrite, **keywords)
     terminal.show_assessment(assessment)
     return DONE

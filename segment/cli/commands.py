@@ -9,4 +9,5 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 app.command()(mapping.fit)
 app.command()(mapping.apply)
 app.command()(editing.relabel)
+app.command()(checking.check_points)
 app.command()(checking.assess)

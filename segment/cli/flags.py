@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 import segment
 from segment.base.methods import AlgorithmName, IndexName, StepName
-from segment.base.options import FitOptions
+from segment.base.options import CHECK_POINTS, FitOptions
 
 Text = str | None
 Texts = list[str] | None
@@ -92,4 +92,12 @@ Match = Annotated[
     Text, Option("--match", metavar="name|overlap", help="How to match classes. [default: by name where they have one]")
 ]
 Unlabelled = Annotated[Text, Option("--nodata", metavar="VALUE|none", help="What in a reference raster is unlabelled.")]
+CheckCount = Annotated[Text, Option("-n", metavar="N", help=f"How many points to draw. [default: {CHECK_POINTS}]")]
+PointSeed = Annotated[
+    Text, Option("--seed", metavar="N", help=f"The same seed gives the same points. [default: {FitOptions.seed}]")
+]
+ReportFolder = Annotated[
+    Text,
+    Option("--output", "-o", metavar="DIR", help="Also write a paragraph and a table for a report to this folder."),
+]
 Field = Annotated[Text, Option("--field", metavar="NAME", help="The column that holds the reference class.")]

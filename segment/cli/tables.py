@@ -1,14 +1,17 @@
 """Results as lines of text."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from segment.compare.assessment import Assessment
+from segment.compare.statement import estimate_rows
 from segment.export import wording
 from segment.label.summary import ClassSummary
 from segment.model.model import Model
 
 _LONGEST_HEADING = 12
+_LINE_WIDTH = 100
 
 
 def class_lines(model: Model, classes: Sequence[ClassSummary] = ()) -> list[str]:
@@ -26,7 +29,7 @@ def class_lines(model: Model, classes: Sequence[ClassSummary] = ()) -> list[str]
 
 
 def assessment_lines(result: Assessment) -> list[str]:
-    """How classes were matched, the confusion matrix, and the measures."""
+    """How classes were matched, the confusion matrix, the measures, and what to report."""
     measures = {"Kappa": result.kappa, "ARI": result.ari, "NMI": result.nmi, "Minkowski score": result.minkowski}
     scores = [f"{name} {_score(value)}" for name, value in measures.items()]
     return [
@@ -34,9 +37,18 @@ def assessment_lines(result: Assessment) -> list[str]:
         "",
         *_confusion_lines(result),
         "",
-        f"Overall accuracy {result.overall_accuracy:.1%} on {result.observations:,} observations.",
+        f"Overall accuracy {result.overall_accuracy:.1%} on {result.observations:,} observations, which all count alike.",
         f"{', '.join(scores)}.",
+        "",
+        *_weighted_lines(result),
+        *textwrap.wrap(result.statement, _LINE_WIDTH, break_on_hyphens=False),
     ]
+
+
+def _weighted_lines(result: Assessment) -> list[str]:
+    if result.weighted_accuracy is None:
+        return []
+    return ["Weighted by area:", *_aligned(estimate_rows(result.areas), text_columns=(0,)), ""]
 
 
 def _matching_lines(result: Assessment) -> list[str]:

@@ -154,6 +154,9 @@ class Terminal(logging.Handler):
         self._print_json(result.to_dict())
         self._note(*result.notes)
         self._say(*assessment_lines(result))
+        if result.outputs:
+            self._say("", "Wrote:")
+            self._list_files(result.outputs)
 
     def _show_map(self, model: Model | None, classes: Sequence[ClassSummary], notes: Sequence[str]) -> None:
         from segment.cli.tables import class_lines

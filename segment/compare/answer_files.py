@@ -1,5 +1,6 @@
 """One file of answers, whatever its kind: its points, and its areas of many pixels."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from segment.base.urls import redact
 from segment.base.window import Window
 from segment.base.workers import Map
 from segment.compare.class_shapes import ClassShapes
-from segment.compare.crosstab import WINDOW_SHAPE, check_class_count, cross_tabulate, read_nothing
+from segment.compare.crosstab import NO_CLASS, WINDOW_SHAPE, check_class_count, count_values
 from segment.compare.lottery import ReadGroups
 from segment.compare.unlabelled import unlabelled_values
 from segment.errors import InputError
@@ -108,11 +109,12 @@ def _of_raster(path: str, grid: Grid, handles: Handles, map: Map) -> AnswerFile:
     file = redact(path)
     raster = Overlaid.open(path, grid, handles)
     names = read_class_names(path)
-    counts = cross_tabulate(raster.read, read_nothing, raster.extent, map)
+    counts = count_values(raster.read, raster.extent, map)
     unlabelled: set[int] = set()
     if raster.nodata is None:
-        unlabelled = unlabelled_values(counts, names, raster.marks_gaps).values
-    pixels = {value: count for (value, _), count in sorted(counts.items()) if value not in unlabelled}
+        without_map = Counter({(value, NO_CLASS): count for value, count in counts.items()})
+        unlabelled = unlabelled_values(without_map, names, raster.marks_gaps).values
+    pixels = {value: count for value, count in sorted(counts.items()) if value not in unlabelled}
     if not pixels:
         raise InputError(f"{file} has no class on any pixel of the scene. Check that they overlap.")
     check_class_count(len(pixels))

@@ -1,7 +1,27 @@
 """The measures of a map against a reference."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, TypeAlias, TypedDict
+
+Design: TypeAlias = Literal["stratified", "census", "unknown", "questions", "patches"]
+
+# A dictionary, since no attribute can be called "class". A margin is half of a 95% interval.
+ClassEstimate = TypedDict(
+    "ClassEstimate",
+    {
+        "class": str,
+        "mapped_ha": float | None,
+        "area_ha": float | None,
+        "margin_ha": float | None,
+        "mapped_share": float,
+        "share": float | None,
+        "share_margin": float | None,
+        "users_accuracy": float | None,
+        "users_margin": float | None,
+        "producers_accuracy": float | None,
+        "producers_margin": float | None,
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -38,8 +58,22 @@ class Assessment:
         How each class of the map was matched, by the map's value: "name" or "overlap".
     observations
         The number of reference pixels and points that lie on labelled pixels of the map.
+    design
+        How the reference was chosen: "stratified" for points from `check_points`, "census" if it covers the map,
+        "unknown" for other points, "questions" for those from `ask`, and "patches" for polygons or part of a raster.
+    weighted_accuracy, weighted_margin
+        The share of the map's area that is right, and half of its 95% interval. None for "patches".
+    areas
+        For each class, its `mapped_ha`, its adjusted `area_ha` with `margin_ha`, the same as shares of the map, and
+        its user's and producer's accuracies, weighted by area, with their margins.
+    taught
+        How many of the places that are known to have taught the map are in the reference.
+    statement
+        A paragraph for a report.
     notes
-        Sentences on how the classes were matched, and on what was left out.
+        Sentences on how the classes were matched, on what was left out, and on what the figures are good for.
+    outputs
+        The paths of the files written, by kind.
     """
 
     classes: list[str]
@@ -54,7 +88,14 @@ class Assessment:
     matching: dict[int, str]
     matched_by: dict[int, str]
     observations: int
+    design: Design
+    weighted_accuracy: float | None
+    weighted_margin: float | None
+    areas: list[ClassEstimate]
+    taught: int
+    statement: str
     notes: list[str]
+    outputs: dict[str, str] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain values: the object that the command prints as JSON."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from segment.base.workers import Map
 from segment.errors import InputError
 
 ReadClasses: TypeAlias = Callable[[Window], np.ndarray]  # whole numbers, and NaN where there is none
+ReadWeights: TypeAlias = Callable[[Window], np.ndarray]
+Key = TypeVar("Key")
 Crosstab: TypeAlias = Counter[tuple[int, int]]  # pixels by the first raster's value and the second's
 
 WINDOW_SHAPE = (512, 2048)
@@ -20,8 +22,10 @@ _MAX_PAIRS = _MAX_CLASSES * 256
 _VALUE_LIMIT = 2**31  # Two values below it fit in one 64-bit code.
 
 
-def cross_tabulate(read_first: ReadClasses, read_second: ReadClasses, extent: Window, map: Map) -> Crosstab:
-    """Count the pixels of an extent by their value in each of two rasters.
+def cross_tabulate(
+    read_first: ReadClasses, read_second: ReadClasses, extent: Window, map: Map, weigh: ReadWeights | None = None
+) -> Crosstab:
+    """Count the pixels of an extent by their value in each of two rasters, or with `weigh` add up their weights.
 
     A pixel without a value in the first raster is left out. One without a value in the second counts as `NO_CLASS`.
     """
@@ -32,9 +36,28 @@ def cross_tabulate(read_first: ReadClasses, read_second: ReadClasses, extent: Wi
         if not known.any():
             return Counter()
         second = np.nan_to_num(read_second(window)[known], nan=NO_CLASS)
-        return _count_pairs(_as_integers(first[known]), _as_integers(second))
+        weights = weigh(window)[known] if weigh else None
+        return _count_pairs(_as_integers(first[known]), _as_integers(second), weights)
 
-    total: Crosstab = Counter()
+    return _summed(count_window, extent, map)
+
+
+def count_values(read: ReadClasses, extent: Window, map: Map, weigh: ReadWeights | None = None) -> Counter[int]:
+    """Count the pixels of an extent by their value, or with `weigh` add up their weights."""
+
+    def count_window(window: Window) -> Counter[int]:
+        values = read(window)
+        known = ~np.isnan(values)
+        if not known.any():
+            return Counter()
+        weights = weigh(window)[known] if weigh else None
+        return _count_codes(_as_integers(values[known]), weights)
+
+    return _summed(count_window, extent, map)
+
+
+def _summed(count_window: Callable[[Window], Counter[Key]], extent: Window, map: Map) -> Counter[Key]:
+    total: Counter[Key] = Counter()
     if extent.size == 0:
         return total
     for counts in map(count_window, extent.cut(*WINDOW_SHAPE)):
@@ -43,41 +66,50 @@ def cross_tabulate(read_first: ReadClasses, read_second: ReadClasses, extent: Wi
     return total
 
 
-def read_nothing(window: Window) -> np.ndarray:
-    """A second raster without a value, against which `cross_tabulate` just counts the first."""
-    return np.full(window.shape, np.nan, np.float32)
-
-
-def values_at(read: ReadClasses, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The values of a raster at some of its pixels. Only the windows that hold any are read."""
-    height, width = WINDOW_SHAPE
+def values_at(read: ReadClasses, extent: Window, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The values of a raster at some places, with NaN outside its extent. Only the windows that hold any are read."""
     values = np.full(len(rows), np.nan)
-    if not len(rows):
+    inside = np.flatnonzero(extent.holds(rows, columns))
+    if not inside.size:
         return values
+    rows = rows[inside].astype(np.int64)
+    columns = columns[inside].astype(np.int64)
+
+    height, width = WINDOW_SHAPE
     windows = rows // height * _VALUE_LIMIT + columns // width
     order = np.argsort(windows, kind="stable")
     for held in np.split(order, np.flatnonzero(np.diff(windows[order])) + 1):
         top = int(rows[held].min())
         left = int(columns[held].min())
         box = Window(top, int(rows[held].max()) + 1, left, int(columns[held].max()) + 1)
-        values[held] = read(box)[rows[held] - top, columns[held] - left]
+        values[inside[held]] = read(box)[rows[held] - top, columns[held] - left]
     return values
 
 
-def _count_pairs(first: np.ndarray, second: np.ndarray) -> Crosstab:
-    """Count equal pairs. Each is coded as one number, since sorting those is far faster than sorting rows."""
+def _count_pairs(first: np.ndarray, second: np.ndarray, weights: np.ndarray | None) -> Crosstab:
+    """Count equal pairs. Each is coded as one number, since counting those is far faster than sorting rows."""
     first_least = int(first.min())
     second_least = int(second.min())
     second_span = int(second.max()) - second_least + 1
     coded = (first - first_least) * second_span + (second - second_least)
-    codes, counts = np.unique(coded, return_counts=True)
-    check_class_count(len(codes), _MAX_PAIRS)
 
     pairs: Crosstab = Counter()
-    for code, count in zip(codes.tolist(), counts.tolist(), strict=True):
+    for code, count in _count_codes(coded, weights).items():
         row, column = divmod(code, second_span)
         pairs[first_least + row, second_least + column] = count
     return pairs
+
+
+def _count_codes(codes: np.ndarray, weights: np.ndarray | None) -> Counter[int]:
+    if codes.min() >= 0 and codes.max() < _MAX_PAIRS:  # Then no sorting is needed.
+        counts = np.bincount(codes, weights)
+        found = np.flatnonzero(counts)
+        counts = counts[found]
+    else:
+        found, places = np.unique(codes, return_inverse=True)
+        counts = np.bincount(places, weights)
+    check_class_count(len(found), _MAX_PAIRS)
+    return Counter(dict(zip(found.tolist(), counts.tolist(), strict=True)))
 
 
 def _as_integers(values: np.ndarray) -> np.ndarray:

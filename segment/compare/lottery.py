@@ -12,9 +12,9 @@ import numpy as np
 from segment.base.scrambling import scrambled
 from segment.base.window import Window
 from segment.base.workers import Map
+from segment.compare.crosstab import ReadWeights
 
 ReadGroups: TypeAlias = Callable[[Window], np.ndarray]  # whole numbers, with 0 for a pixel in no group
-ReadWeights: TypeAlias = Callable[[Window], np.ndarray]
 
 _LOTS = 2.0**63
 # A group keeps enough lots for its quota, with this many standard deviations and this many more to spare.
@@ -52,14 +52,15 @@ def draw_pixels(
 
     def candidates_in(window: Window) -> Drawn:
         groups = read(window)
-        rows, columns = np.nonzero(groups)
-        groups = groups[rows, columns]
-        lots = _lots(window, rows, columns, seed)
+        places = np.flatnonzero(groups)
+        groups = groups.ravel()[places]
+        lots = _lots(window, places, seed)
         if weigh:
             with np.errstate(divide="ignore"):  # A pixel off the globe has no area, and no chance.
-                lots = lots / weigh(window)[rows, columns]
-        inside = Drawn(rows=rows, columns=columns, groups=groups, lots=lots).take(lots <= highest_lots[groups])
-        return inside._replace(rows=inside.rows + window.top, columns=inside.columns + window.left)
+                lots /= weigh(window).ravel()[places]
+        low = np.flatnonzero(lots <= highest_lots[groups])
+        rows, columns = np.divmod(places[low], window.width)
+        return Drawn(rows=rows + window.top, columns=columns + window.left, groups=groups[low], lots=lots[low])
 
     nowhere = np.empty(0, np.int64)
     held = [Drawn(rows=nowhere, columns=nowhere, groups=nowhere, lots=np.empty(0))]
@@ -91,11 +92,12 @@ def _highest_lots(sizes: np.ndarray, quotas: np.ndarray) -> np.ndarray:
     return np.divide(wanted, sizes, out=highest, where=quotas > 0)
 
 
-def _lots(window: Window, rows: np.ndarray, columns: np.ndarray, seed: int) -> np.ndarray:
-    """A number from 0 to 1 for each of some pixels of a window."""
+def _lots(window: Window, places: np.ndarray, seed: int) -> np.ndarray:
+    """A number from 0 to 1 for each of some pixels, which are counted along the rows of a window."""
     salt = scrambled(np.array([seed]))
     row_bits = scrambled(np.arange(window.top, window.bottom) ^ salt)
-    return scrambled(row_bits[rows] ^ (columns + window.left)) / _LOTS
+    pixel_bits = row_bits[:, None] ^ np.arange(window.left, window.right)
+    return scrambled(pixel_bits.ravel()[places]) / _LOTS
 
 
 def _winners(parts: list[Drawn], quotas: np.ndarray) -> Drawn:

@@ -85,7 +85,8 @@ def _notes(matched: Mapping[int, str], ways: Mapping[int, str], classes: Sequenc
     else:
         notes = [
             f"Named classes are scored by their names. The others ({listing(by_overlap)}) are each matched to the "
-            f"reference class that they overlap most. {flatters}"
+            f"reference class that they overlap most. {flatters}",
+            "Give `match='name'` to count whatever has no name as wrong.",
         ]
     if absent:
         notes.append(f"The reference has no {listing(absent)} on the map, so whatever is mapped as that is wrong.")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,73 +11,96 @@ from segment.base.window import Window
 from segment.base.workers import Map
 from segment.compare.class_names import common_spellings
 from segment.compare.class_shapes import ClassShapes
-from segment.compare.crosstab import NO_CLASS, Crosstab, check_class_count, cross_tabulate, values_at
-from segment.compare.unlabelled import unlabelled_values
+from segment.compare.crosstab import (
+    NO_CLASS,
+    Crosstab,
+    ReadClasses,
+    ReadWeights,
+    check_class_count,
+    cross_tabulate,
+)
+from segment.compare.maps import ReadableMap, labels_at
+from segment.compare.unlabelled import Unlabelled, unlabelled_values
 from segment.errors import InputError
 from segment.raster.access import Handles
 from segment.raster.attributes import read_class_names
-from segment.raster.grid import Grid
 from segment.raster.overlaid import Overlaid
-from segment.raster.shapes import Shapes
 from segment.raster.vector_files import is_vector
 
 Observations: TypeAlias = Counter[tuple[str, int]]  # by the name of the reference class, and the map's value
 
 
-class ReadableMap(Protocol):
-    """The labels of a map, in a file or in memory."""
+class ReferencePoints(NamedTuple):
+    """The points that have a class and lie on labelled pixels of the map."""
 
-    @property
-    def grid(self) -> Grid: ...
+    rows: np.ndarray  # with their fractions
+    columns: np.ndarray
+    values: np.ndarray  # of the map
+    names: list[str]
 
-    def read(self, window: Window) -> np.ndarray:
-        """The class values in a window, with 0 or NaN for nodata."""
+
+_NO_POINTS = ReferencePoints(rows=np.empty(0), columns=np.empty(0), values=np.empty(0, int), names=[])
 
 
 class ReferenceCounts(NamedTuple):
     """What a reference says of a map, and notes on how it was read."""
 
-    observations: Observations
+    observations: Observations  # of points and of areas
+    points: ReferencePoints
+    read_areas: ReadClasses  # NaN outside its polygons, or where its raster is unlabelled
     notes: list[str]
+    blank: int = 0  # how many features have no class
 
 
 def count_reference(
-    drawn: ReadableMap, path: str, field: str | None, nodata: float | str | None, handles: Handles, map: Map
+    drawn: ReadableMap,
+    path: str,
+    field: str | None,
+    nodata: float | str | None,
+    handles: Handles,
+    map: Map,
+    weigh: ReadWeights | None = None,
 ) -> ReferenceCounts:
     """Count how often each class of the reference at `path` meets each value of a map.
 
     `field` names the column of classes in a vector file, and `nodata` replaces that of a raster. The map's own nodata
-    counts as `NO_CLASS`.
+    counts as `NO_CLASS`. With `weigh`, the pixels of polygons and rasters count by their weights.
     """
     if is_vector(path):
         if nodata is not None:
             raise InputError(f"`nodata` is a value of a raster, and {redact(path)} holds shapes. Leave it out.")
-        return _count_shapes(drawn, path, field, map)
+        return _count_shapes(drawn, ClassShapes.read(path, drawn.grid, field), map, weigh)
     if field:
         raise InputError(f"`field` names a column, and {redact(path)} is a raster. Leave it out.")
-    return _count_raster(drawn, path, nodata, handles, map)
 
-
-def _count_raster(
-    drawn: ReadableMap, path: str, nodata: float | str | None, handles: Handles, map: Map
-) -> ReferenceCounts:
     reference = Overlaid.open(path, drawn.grid, handles)
     if nodata is not None:
         reference = reference.with_nodata(None if isinstance(nodata, str) else nodata)
     names = read_class_names(path)
-    counts = cross_tabulate(reference.read, drawn.read, reference.extent, map)
-
-    notes: list[str] = []
+    counts = cross_tabulate(reference.read, drawn.read, reference.extent, map, weigh)
+    unlabelled = Unlabelled(set(), [])
     if nodata is None and reference.nodata is None:
-        unlabelled, notes = unlabelled_values(counts, names, reference.marks_gaps)
-        counts = Counter({pair: count for pair, count in counts.items() if pair[0] not in unlabelled})
+        unlabelled = unlabelled_values(counts, names, reference.marks_gaps)
+    return _without_unlabelled(counts, names, reference.read, unlabelled)
+
+
+def _without_unlabelled(
+    counts: Crosstab, names: Mapping[int, str], read: ReadClasses, unlabelled: Unlabelled
+) -> ReferenceCounts:
+    def read_labelled(window: Window) -> np.ndarray:
+        numbers = read(window)
+        return np.where(np.isin(numbers, list(unlabelled.values)), np.nan, numbers)
+
+    counts = Counter({pair: count for pair, count in counts.items() if pair[0] not in unlabelled.values})
     all_names = {number: names.get(number, "").strip() or str(number) for number, _ in counts}
-    return ReferenceCounts(_by_name(counts, all_names), notes)
+    observations = _by_name(counts, all_names)
+    return ReferenceCounts(
+        observations=observations, points=_NO_POINTS, read_areas=read_labelled, notes=unlabelled.notes
+    )
 
 
-def _count_shapes(drawn: ReadableMap, path: str, field: str | None, map: Map) -> ReferenceCounts:
-    reference = ClassShapes.read(path, drawn.grid, field)
-    shapes = reference.shapes
+def _count_shapes(drawn: ReadableMap, reference: ClassShapes, map: Map, weigh: ReadWeights | None) -> ReferenceCounts:
+    """Count each pixel whose centre is in a polygon, and each point, even where two share a pixel."""
     spellings = common_spellings(reference.names)
     names = [spellings[name] for name in reference.names]
     classes = [name for name in dict.fromkeys(names) if name]
@@ -85,17 +108,36 @@ def _count_shapes(drawn: ReadableMap, path: str, field: str | None, map: Map) ->
         raise reference.unfilled()
     check_class_count(len(classes))
 
+    shapes = reference.shapes
     numbers = {name: number for number, name in enumerate(classes)}
-    shape_classes = np.array([numbers.get(name, np.nan) for name in names], np.float32)
-    counts = _count_points(drawn, shapes, shape_classes)
+    # Burning numbers the shapes from 1, and gives 0 outside them all.
+    class_of_burnt = np.array([numbers.get(name, np.nan) for name in ["", *names]], np.float32)
+
+    def read_polygons(window: Window) -> np.ndarray:
+        return class_of_burnt[shapes.burn(window)]
+
+    counts = cross_tabulate(read_polygons, drawn.read, shapes.extent, map, weigh)
+    observations = _by_name(counts, dict(enumerate(classes)))
+
+    named = shapes.points()
+    named = named.take(reference.has_class[named.features])
+    inside = named.take(drawn.grid.window.holds(named.rows, named.columns))
+    values = labels_at(drawn, inside.rows, inside.columns)
+    observations.update(zip([names[feature] for feature in inside.features], values.tolist(), strict=True))
+    labelled = inside.take(values != NO_CLASS)
+    points = ReferencePoints(
+        rows=labelled.rows,
+        columns=labelled.columns,
+        values=values[values != NO_CLASS],
+        names=[names[feature] for feature in labelled.features],
+    )
+
     notes = [f"Reference classes are read from the field {reference.field}."]
-    points_with_class = np.count_nonzero(~np.isnan(shape_classes[shapes.points().features]))
-    if outside := points_with_class - counts.total():
-        notes.append(f"{outside:,} of {points_with_class:,} reference points lie outside the map, and are left out.")
+    if outside := len(named.features) - len(inside.features):
+        notes.append(f"{outside:,} of {len(named.features):,} reference points lie outside the map, and are left out.")
     if blank := names.count(""):
         notes.append(f"{blank:,} of {len(names):,} reference features have no class, and are left out.")
-    counts.update(_count_polygons(drawn, shapes, shape_classes, map))
-    return ReferenceCounts(_by_name(counts, dict(enumerate(classes))), notes)
+    return ReferenceCounts(observations=observations, points=points, read_areas=read_polygons, notes=notes, blank=blank)
 
 
 def _by_name(counts: Crosstab, names: Mapping[int, str]) -> Observations:
@@ -106,23 +148,3 @@ def _by_name(counts: Crosstab, names: Mapping[int, str]) -> Observations:
         name = spellings[names[number]]
         observations[name, value] += count
     return observations
-
-
-def _count_polygons(drawn: ReadableMap, shapes: Shapes, shape_classes: np.ndarray, map: Map) -> Crosstab:
-    """Count each pixel whose centre is in a polygon. `shape_classes` is NaN for a shape without a class."""
-    # Burning numbers the shapes from 1, and gives 0 outside them all.
-    class_of_burnt = np.insert(shape_classes, 0, np.nan)
-
-    def read_classes(window: Window) -> np.ndarray:
-        return class_of_burnt[shapes.burn(window)]
-
-    return cross_tabulate(read_classes, drawn.read, shapes.extent, map)
-
-
-def _count_points(drawn: ReadableMap, shapes: Shapes, shape_classes: np.ndarray) -> Crosstab:
-    """Count each point as one observation, even where two share a pixel."""
-    points = shapes.points().on(drawn.grid)
-    points = points.take(~np.isnan(shape_classes[points.features]))
-    values = np.nan_to_num(values_at(drawn.read, points.rows, points.columns), nan=NO_CLASS)
-    numbers = shape_classes[points.features]
-    return Counter(zip(numbers.astype(int).tolist(), values.astype(int).tolist(), strict=True))

@@ -27,7 +27,7 @@ def class_table(path: Path, bands: Sequence[str], by_tile: bool) -> Iterator[Add
         for entry in classes:
             row = _row(entry, total, len(bands))
             if by_tile:
-                row.insert(0, _as_text(tile))
+                row.insert(0, as_text(tile))
             writer.writerow(row)
 
     means = [f"mean_{band}" for band in bands]
@@ -50,7 +50,7 @@ def _row(entry: ClassSummary, total_pixels: int, band_count: int) -> list[object
         means = [f"{mean:.9g}" for mean in entry.mean]
     return [
         entry.value,
-        _as_text(entry.name),
+        as_text(entry.name),
         entry.color,
         entry.pixels,
         hectares,
@@ -60,7 +60,7 @@ def _row(entry: ClassSummary, total_pixels: int, band_count: int) -> list[object
     ]
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """Quote a cell that starts like a formula, which a spreadsheet would run."""
     if cell.lstrip().startswith(_FORMULA_STARTS):
         return f"'{cell}"

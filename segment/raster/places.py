@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from affine import Affine
 from rasterio.crs import CRS
 from rasterio.transform import GCPTransformer, RPCTransformer
 
@@ -36,6 +37,17 @@ def control_crs(grid: Grid) -> CRS | None:
     if grid.rpcs and not points:
         return CRS.from_user_input(DEGREES)
     return None
+
+
+def regridded(pixels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
+    """(places, 2): columns and rows of one grid as those of another, with their fractions."""
+    return to_pixels(source.coordinates(*pixels.T), map_crs(source), target)
+
+
+def stored_grid(transform: Sequence[float], wkt: str | None) -> Grid:
+    """The first pixel of a grid that was stored as plain values."""
+    crs = CRS.from_wkt(wkt) if wkt else None
+    return Grid(1, 1, Affine(*transform), crs)
 
 
 def to_degrees(pixels: np.ndarray, grid: Grid) -> np.ndarray:

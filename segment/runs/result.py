@@ -18,7 +18,7 @@ from segment.model.model import Model
 from segment.runs.rasters import RasterFiles, Rasters
 
 if TYPE_CHECKING:
-    from segment.compare.accuracy import MapInMemory
+    from segment.compare.maps import MapInMemory
     from segment.runs.rasters import Raster
 
 _OPTION_FOR_RASTER = {"confidence": "`confidence=True`", "objects": "a size for `objects`"}
@@ -215,7 +215,7 @@ def map_to_assess(result: Result) -> str | MapInMemory:
     if isinstance(rasters, RasterFiles):
         return rasters.unchanged_path("labels")
 
-    from segment.compare.accuracy import MapInMemory
+    from segment.compare.maps import MapInMemory
 
     names = {entry.value: entry.name for entry in result.classes if not entry.suggested}
     return MapInMemory(rasters.arrays["labels"], rasters.grid, names)

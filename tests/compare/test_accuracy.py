@@ -12,7 +12,8 @@ from sklearn import metrics
 
 import segment
 from segment.base.workers import serial_map
-from segment.compare.accuracy import MapInMemory, assess
+from segment.compare.accuracy import assess
+from segment.compare.maps import MapInMemory
 from segment.raster.attributes import read_class_names
 from segment.raster.grid import Grid
 from tests import scenes

@@ -8,7 +8,8 @@ from rasterio.crs import CRS
 
 from segment import InputError
 from segment.base.workers import serial_map
-from segment.compare.accuracy import MapInMemory, assess
+from segment.compare.accuracy import assess
+from segment.compare.maps import MapInMemory
 from segment.raster.coordinates import parse_coordinate
 from segment.raster.grid import Grid
 from tests import scenes

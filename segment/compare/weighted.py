@@ -1,0 +1,75 @@
+"""The accuracy and the area of each class, weighted by the ground that each observation stands for."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.compare.assessment import ClassEstimate
+from segment.compare.class_names import name_key
+from segment.compare.designs import Weighting
+from segment.compare.estimates import OFF_THE_MAP, Estimate, Tally
+from segment.compare.maps import MapAreas
+
+
+class WeightedFigures(NamedTuple):
+    """The overall accuracy, and the figures of each class."""
+
+    accuracy: Estimate
+    areas: list[ClassEstimate]
+
+
+def weighted_figures(
+    weighting: Weighting, classes: Sequence[str], counts_as: Mapping[int, str], areas: MapAreas
+) -> WeightedFigures:
+    """Estimate the figures of these classes, where each value of the map `counts_as` one of them.
+
+    Ground for which no observation stands could be of any class. It is in no adjusted area, and in every margin.
+    """
+    numbers = {name_key(name): number for number, name in enumerate(classes)}
+    mapped_sizes = np.zeros(len(classes))
+    for value, name in counts_as.items():
+        if name_key(name) in numbers:
+            mapped_sizes[numbers[name_key(name)]] += areas.sizes.get(value, 0)
+
+    tally = _tally(weighting, numbers, counts_as)
+    unsampled = weighting.unsampled / areas.total
+    entries: list[ClassEstimate] = []
+    for number, name in enumerate(classes):
+        share = tally.share(number).scaled(1 - unsampled, doubt=unsampled)
+        hectares = share.scaled(areas.total) if areas.in_hectares else Estimate()
+        users = tally.users_accuracy(number)
+        producers = tally.producers_accuracy(number)
+        mapped = float(mapped_sizes[number])
+        entries.append(
+            {
+                "class": name,
+                "mapped_ha": mapped if areas.in_hectares else None,
+                "area_ha": hectares.value,
+                "margin_ha": hectares.margin,
+                "mapped_share": mapped / areas.total,
+                "share": share.value,
+                "share_margin": share.margin,
+                "users_accuracy": users.value,
+                "users_margin": users.margin,
+                "producers_accuracy": producers.value,
+                "producers_margin": producers.margin,
+            }
+        )
+    return WeightedFigures(tally.overall_accuracy(), entries)
+
+
+def _tally(weighting: Weighting, numbers: Mapping[str, int], counts_as: Mapping[int, str]) -> Tally:
+    def number_of(name: str) -> int:
+        return numbers.get(name_key(name), OFF_THE_MAP)
+
+    kinds = sorted(weighting.counts)
+    sampled, strata = np.unique(np.array([kind.stratum for kind in kinds], int), return_inverse=True)
+    return Tally(
+        strata=strata,
+        mapped=np.array([number_of(counts_as.get(kind.value, "")) for kind in kinds], int),
+        truth=np.array([number_of(kind.name) for kind in kinds], int),
+        counts=np.array([weighting.counts[kind] for kind in kinds], float),
+        sizes=np.array([weighting.sizes[stratum] for stratum in sampled.tolist()]),
+        is_census=weighting.design == "census",
+    )
