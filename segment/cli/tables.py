@@ -37,7 +37,7 @@ def assessment_lines(result: Assessment) -> list[str]:
         "",
         *_confusion_lines(result),
         "",
-        f"Overall accuracy {result.overall_accuracy:.1%} on {result.observations:,} observations, which all count alike.",
+        f"Overall accuracy {result.overall_accuracy:.1%} on {result.observations:,} observations, unweighted.",
         f"{', '.join(scores)}.",
         "",
         *_weighted_lines(result),

@@ -73,7 +73,7 @@ def assess(
     return replace(
         result,
         statement=statement(result, weighting, unsampled, counts.blank),
-        notes=_notes(counts, result, matching, weighting, unsampled),
+        notes=_notes(counts, result, unsampled),
     )
 
 
@@ -155,17 +155,16 @@ def _assessment(
         areas=weighted.areas,
         taught=taught,
         statement="",
-        notes=[],
+        notes=[*matching.notes, *weighting.notes, *weighted.notes],
     )
 
 
-def _notes(
-    counts: ReferenceCounts, result: Assessment, matching: Matching, weighting: Weighting, unsampled: float
-) -> list[str]:
+def _notes(counts: ReferenceCounts, result: Assessment, unsampled: float) -> list[str]:
+    """An assessment's own notes, after those on its reference and before those on what weakens it."""
     notes = list(counts.notes)
     if left_out := counts.observations.total() - result.observations:
         notes.append(f"{left_out:,} reference observations lie on nodata in the map, and are left out.")
-    notes += [*matching.notes, *weighting.notes]
+    notes += result.notes
     if unsampled:
         notes.append(unsampled_sentence(unsampled))
     if result.taught:

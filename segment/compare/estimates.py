@@ -60,6 +60,11 @@ class Tally:
         true = self.truth == number
         return self._ratio(true & (self.mapped == number), true)
 
+    def share_of_one_miss(self, number: int) -> float:
+        """The most of the area that one point stands for, in the strata where none was found to be a class."""
+        shares = self.sizes / self._sums(1) / self.sizes.sum()
+        return float(shares[self._sums(self.truth == number) == 0].max(initial=0))
+
     def _ratio(self, part: np.ndarray, whole: np.ndarray, bearing: np.ndarray | bool = True) -> Estimate:
         """The area of the kinds in `part` over that of the kinds in `whole`."""
         points = self._sums(1)

@@ -5,18 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segment.base.bands import listing
 from segment.compare.assessment import ClassEstimate
 from segment.compare.class_names import name_key
 from segment.compare.designs import Weighting
 from segment.compare.estimates import OFF_THE_MAP, Estimate, Tally
 from segment.compare.maps import MapAreas
 
+_TELLING_PART = 0.1  # of a class's area
+
 
 class WeightedFigures(NamedTuple):
-    """The overall accuracy, and the figures of each class."""
+    """The overall accuracy, the figures of each class, and notes on how far to trust them."""
 
     accuracy: Estimate
     areas: list[ClassEstimate]
+    notes: list[str]
 
 
 def weighted_figures(
@@ -56,7 +60,23 @@ def weighted_figures(
                 "producers_margin": producers.margin,
             }
         )
-    return WeightedFigures(tally.overall_accuracy(), entries)
+    return WeightedFigures(tally.overall_accuracy(), entries, _notes_on_rare_classes(tally, entries))
+
+
+def _notes_on_rare_classes(tally: Tally, entries: Sequence[ClassEstimate]) -> list[str]:
+    """Name the classes that could hide in a larger one. A stratum where none was found adds nothing to a margin."""
+    hidden = []
+    for number, entry in enumerate(entries):
+        if entry["share"] is None or entry["share_margin"] is None or tally.is_census:
+            continue
+        if tally.share_of_one_miss(number) > max(entry["share_margin"], _TELLING_PART * entry["share"]):
+            hidden.append(entry["class"])
+    if not hidden:
+        return []
+    return [
+        f"There may be more of {listing(hidden)} than the intervals allow: a single such point, if found in a large "
+        "class, would add more than the margin. More points make that less likely."
+    ]
 
 
 def _tally(weighting: Weighting, numbers: Mapping[str, int], counts_as: Mapping[int, str]) -> Tally:

@@ -17,14 +17,13 @@ from segment.model.model import Model
 from segment.raster.grid import Grid
 from segment.raster.ground import PixelAreas
 from segment.raster.pixel_sizes import pixel_sides
+from segment.raster.point_files import UNDEFINED_CRS
 from segment.raster.polygons import Patch, trace, trace_objects
 
 if TYPE_CHECKING:
     from segment.objects.table_file import TableFile
 
 _POINTS_AT_ONCE = 300_000
-# GDAL's way to say that a layer has no CRS. pyogrio warns if it is given none at all.
-_UNDEFINED_CRS = 'LOCAL_CS["Undefined SRS",LOCAL_DATUM["unknown",32767],UNIT["unknown",0]]'
 
 
 def write_polygons(path: Path, labels: Path, legend: Legend, grid: Grid) -> None:
@@ -145,7 +144,7 @@ def _append(path: Path, polygons: np.ndarray, fields: dict[str, np.ndarray], gri
             layer="classes",
             driver="GPKG",
             geometry_type="Polygon",
-            crs=grid.crs.wkt if grid.crs else _UNDEFINED_CRS,
+            crs=grid.crs.wkt if grid.crs else UNDEFINED_CRS,
             append=path.exists(),
         )
     except (DataSourceError, DataLayerError) as error:

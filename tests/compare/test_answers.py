@@ -216,6 +216,15 @@ def test_a_workbook(questions, suffix):
     check_typed_answers(read_answers([workbook], GRID))
 
 
+def test_the_waypoints_of_a_gps(tmp_path):
+    (point,) = write_points(GRID, ROWS[2:3], COLUMNS[2:3], None).points
+    waypoint = f'<wpt lat="{point.lat}" lon="{point.lon}"><name>Marsh</name></wpt>'
+    path = tmp_path / "walk.gpx"
+    path.write_text(f'<?xml version="1.0"?><gpx version="1.1" creator="x">{waypoint}</gpx>')
+    answers = read_answers([str(path)], GRID, "name")
+    assert (answers.classes, answers.rows, answers.columns) == (("Marsh",), 40, 3)
+
+
 def test_a_table_is_written_and_read_without_the_vector_extra(questions):
     script = f"""
 import sys

@@ -240,6 +240,14 @@ def test_strata_with_one_point_or_none_widen_the_margins(tmp_path, uneven):
     assert "These classes of the sampled map have no point with a class: 4." in result.notes
 
 
+def test_a_rare_class_that_could_hide_in_a_large_one_is_named(tmp_path, uneven):
+    drawn = MapInMemory((uneven + 1).astype("uint8"), GRID, NAMED)
+    few = assess(drawn, filled_sample(tmp_path / "few", drawn, uneven, count=140), None, serial_map)
+    assert few.notes[-1].startswith("There may be more of crops than")
+    many = assess(drawn, filled_sample(tmp_path / "many", drawn, uneven, count=600), None, serial_map)
+    assert not any("may be more" in note for note in many.notes)
+
+
 def test_blank_rows_and_added_points_do_not_count_in_our_sample(tmp_path, uneven):
     drawn = MapInMemory((uneven + 1).astype("uint8"), GRID, NAMED)
     path = Path(filled_sample(tmp_path, drawn, uneven))
