@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from segment.scenes.scene import LATTICE, MANY_BANDS, Pixels, Scene, SceneInfo
 from segment.scenes.windows import window_shape
 
 _ENOUGH_VALID = 0.35  # of the pixels that one round of full blocks holds
+_SHUFFLED_RUN = 64
+_QUARTER_ORDERS = np.array(list(permutations(range(4))))
 
 
 class SampleSize(NamedTuple):
@@ -187,8 +190,21 @@ class _BlockSampler:
 
 @lru_cache(maxsize=2)
 def _shuffled_block(side: int, seed: int) -> np.ndarray:
-    """The places of a block in random order."""
-    return np.random.default_rng(seed).permutation(side * side).astype(np.int32)
+    """The places of a block in a random order of which every first part is spread evenly.
+
+    Each square is cut in four, and takes its turns in its quarters in an order of its own. Such a sample varies far
+    less from seed to seed than one of independent pixels.
+    """
+    rng = np.random.default_rng(seed)
+    corners = np.zeros(1, np.int32)
+    half = side // 2
+    while half:
+        quarters = np.array([0, half, half * side, half * side + half], np.int32)
+        turns = _QUARTER_ORDERS[rng.integers(len(_QUARTER_ORDERS), size=len(corners))]
+        corners = (corners + quarters[turns.T]).ravel()
+        half //= 2
+    # Every fourth place would otherwise lie in the same quarter, and later steps do take every nth.
+    return rng.permuted(corners.reshape(-1, _SHUFFLED_RUN), axis=1).ravel()
 
 
 def patches_at(info: SceneInfo, pixels: Pixels, window: Window, places: np.ndarray, keys: np.ndarray) -> Sample:

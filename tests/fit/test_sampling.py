@@ -48,3 +48,11 @@ def test_data_that_covers_one_percent_is_found():
     pixels = sample_of(places(6000, 6000, in_square)).pixels
     assert pixels.shape == (2, 2000)
     assert pixels.mean(axis=1) == pytest.approx((4400, 1600), abs=15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_sample_is_spread_evenly_and_so_is_every_nth_pixel_of_it(seed):
+    _, rows, columns = sample_of(places(512, 512), size=16_384, seed=seed).places
+    squares = rows // 64 * 8 + columns // 64
+    assert np.ptp(np.bincount(squares)) <= 24  # Independent pixels would range over about 75.
+    assert np.bincount(squares[::16], minlength=64).min() > 3
