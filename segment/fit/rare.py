@@ -4,6 +4,8 @@ An index weighs clusters by their pixels, so a lake on a thousandth of a scene h
 gives the rule.
 """
 
+import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +17,6 @@ from segment.model.recipe import Recipe
 from segment.model.rule import Rule
 from segment.points.distances import lengths, squared_distances
 from segment.scenes.sample import Sample
-
-MOST_COVERS = 4
 
 # Of the sample. Both are under a thousandth, since a cover's count varies: much in a random sample, little in a grid.
 _LEAST_SHARE = 0.0004
@@ -31,6 +31,7 @@ _MOST_TRIES = 8
 _REACHES = (0.1, 0.2, 0.3)  # of a cover, as shares of its distance from the mean of its cluster
 _MOAT = 0.2  # the width of the ring around a cover, in the same measure
 _MOST_IN_MOAT = 0.3  # pixels for each of the cover's own
+_LEAST_CHANCE = 0.05
 _LEAST_ALIKE_NEIGHBOURS = 0.6
 _COMMON_SHARE = 0.01
 _LEAST_GAP = 1.0  # in standard deviations of the whole scene
@@ -42,10 +43,15 @@ class RareCover(NamedTuple):
     members: np.ndarray  # their numbers
     centre: np.ndarray  # (features,)
     radius: float  # out to the middle of the empty ring around them
+    chance: float  # that another sample would find the ring nearly empty
+
+    @property
+    def is_apart(self) -> bool:
+        return self.chance >= 0.5
 
 
 def find_rare_covers(sample: Sample, recipe: Recipe, rule: Rule) -> list[RareCover]:
-    """The distinct covers that a rule merges with other pixels, from the largest."""
+    """The covers that a rule merges with other pixels, from the largest, with those that only nearly stand apart."""
     points = sample.points.T.astype(np.float64)
     labels = assign(rule, points)
     sizes = np.bincount(labels, minlength=rule.k)
@@ -60,21 +66,21 @@ def find_rare_covers(sample: Sample, recipe: Recipe, rule: Rule) -> list[RareCov
     for seed, reach in _seeds(points, distances, fewest):
         if tried[seed]:
             continue
-        cover, is_apart = _cover_around(points, seed, reach * distances[seed], _MOAT * distances[seed])
+        cover = _cover_around(points, seed, reach * distances[seed], _MOAT * distances[seed])
         is_new = not tried[cover.members].any()
         tried[cover.members] = True
         host = np.flatnonzero(labels == labels[seed])
         is_merged = len(cover.members) < _OWN_CLUSTER * len(host)
         is_large = len(cover.members) >= fewest
-        if is_apart and recipe.halo > 1:
-            is_apart = _is_far_from_common_ground(points, cover)
-        if is_new and is_apart and is_large and is_merged and _is_in_patches(sample, recipe, cover.members, host):
+        may_be_apart = cover.chance >= _LEAST_CHANCE
+        if may_be_apart and recipe.halo > 1:
+            may_be_apart = _is_far_from_common_ground(points, cover)
+        if is_new and may_be_apart and is_large and is_merged and _is_in_patches(sample, recipe, cover.members, host):
             covers.append(cover)
         tries += 1
         if tries == _MOST_TRIES:
             break
-    covers.sort(key=lambda cover: -len(cover.members))
-    return covers[:MOST_COVERS]
+    return sorted(covers, key=lambda cover: -len(cover.members))
 
 
 def has_missed_cover(model: Model, fitted_on: Sample, whole: Sample, *, can_add_class: bool) -> bool:
@@ -84,7 +90,7 @@ def has_missed_cover(model: Model, fitted_on: Sample, whole: Sample, *, can_add_
     """
     for cover in find_rare_covers(whole, model.recipe, model.candidate.rule):
         share = len(cover.members) / len(whole)
-        if share < _LEAST_MISSED_SHARE:
+        if share < _LEAST_MISSED_SHARE or not cover.is_apart:
             continue
         if can_add_class:
             return True
@@ -117,15 +123,17 @@ def _seeds(points: np.ndarray, distances: np.ndarray, fewest: float) -> list[tup
     return [(seed, reach) for _, seed, reach in sorted(found)]
 
 
-def _cover_around(points: np.ndarray, seed: int, reach: float, moat: float) -> tuple[RareCover, bool]:
-    """The points around the centre of those near a seed, and whether the ring around them is nearly empty."""
+def _cover_around(points: np.ndarray, seed: int, reach: float, moat: float) -> RareCover:
+    """The points around the centre of those near a seed."""
     centre = points[lengths(points - points[seed]) <= reach].mean(axis=0)
     distances = lengths(points - centre)
     inner = np.count_nonzero(distances <= reach)
     in_moat = np.count_nonzero(distances <= reach + moat) - inner
     radius = reach + moat / 2
-    cover = RareCover(np.flatnonzero(distances <= radius), centre, radius)
-    return cover, bool(in_moat <= _MOST_IN_MOAT * inner)
+    # Both counts vary from sample to sample about as Poisson counts do.
+    deviation = math.sqrt(in_moat + _MOST_IN_MOAT**2 * inner + 1)
+    chance = NormalDist(int(in_moat), deviation).cdf(_MOST_IN_MOAT * inner)
+    return RareCover(np.flatnonzero(distances <= radius), centre, radius, chance)
 
 
 def _is_far_from_common_ground(points: np.ndarray, cover: RareCover) -> bool:

@@ -1,5 +1,6 @@
 """Give each rare cover a class of its own, and let the search and the index divide the rest."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from segment.base.options import FitOptions
 from segment.cluster import Partition, assign
 from segment.fit.choose_k import Choice
-from segment.fit.rare import MOST_COVERS, RareCover, find_rare_covers
+from segment.fit.rare import RareCover, find_rare_covers
 from segment.fit.search import Trial, steps_of
 from segment.model.evidence import Curve, Evidence
 from segment.model.recipe import Recipe
@@ -19,6 +20,8 @@ from segment.points.points import Points
 from segment.scenes.sample import Sample
 
 Search = Callable[[Points, FitOptions], Choice | None]
+
+MOST_COVERS = 4
 
 _FEWEST_COMMON_CLUSTERS = 2  # An index cannot score fewer.
 _ROUNDS = 2  # The second search may merge a cover that the first kept apart.
@@ -50,16 +53,36 @@ def with_rare_classes(first: Divided, sample: Sample, recipe: Recipe, options: F
     covers: list[RareCover] = []
     for _ in range(_ROUNDS):
         room = _most_covers(options) - len(covers)
-        found = find_rare_covers(sample, recipe, divided.choice.best.partition.rule)[:room]
-        if not found:
+        found = find_rare_covers(sample, recipe, divided.choice.best.partition.rule)
+        apart = [cover for cover in found if cover.is_apart][:room]
+        near_misses = [cover for cover in found if not cover.is_apart]
+        if not apart:
             break
-        covers += found
-        divided = _divided_around(covers, first, sample, recipe, options, search) or divided
-    return divided
+        covers += apart
+        divided = _divided_around(covers, first, sample, options, search) or divided
+
+    evidence = _with_doubt(divided.choice.evidence, covers, near_misses)
+    return divided._replace(choice=divided.choice._replace(evidence=evidence))
+
+
+def _with_doubt(evidence: Evidence, covers: list[RareCover], near_misses: list[RareCover]) -> Evidence:
+    """Pass wins on to the next K down and up, as often as another sample would lose a cover or find one more."""
+    all_kept = math.prod(cover.chance for cover in covers)
+    none_added = math.prod(1 - cover.chance for cover in near_misses)
+    one_fewer = (1 - all_kept) * none_added
+    one_more = all_kept * (1 - none_added)
+    chances = {-1: one_fewer, 0: 1 - one_fewer - one_more, 1: one_more}
+
+    wins = dict.fromkeys(evidence.wins, 0.0)
+    for k, share in evidence.wins.items():
+        for step, chance in chances.items():
+            gaining = k + step if k + step in evidence.ranking else k
+            wins[gaining] += share * chance
+    return replace(evidence, wins=wins)
 
 
 def _divided_around(
-    covers: list[RareCover], first: Divided, sample: Sample, recipe: Recipe, options: FitOptions, search: Search
+    covers: list[RareCover], first: Divided, sample: Sample, options: FitOptions, search: Search
 ) -> Divided | None:
     """Search again without the covers, for as many fewer clusters, and add the covers to each trial."""
     is_common = np.ones(len(first.points), bool)

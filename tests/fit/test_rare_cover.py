@@ -1,5 +1,6 @@
 """Cover on a thousandth of a scene, in one place, gets its own class. Hot pixels get none."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import rasterio
 
 import segment
 from segment.cluster import Assigner, assign
+from segment.fit import rare, rare_classes
 from segment.model.rule import Enclave, Rule
 from tests import scenes
 from tests.holding import held_run
@@ -122,3 +124,18 @@ def test_an_enclave_matches_plain_numpy():
     assert np.array_equal(labels, expected)
     assert confidence[expected == 2] == pytest.approx(1 - distances[expected == 2] / 0.6, abs=1e-5)
     assert confidence[abs(distances - 0.6) < 0.02].max() < 0.04
+
+
+def test_a_cover_that_barely_stands_apart_makes_k_less_certain(olinda):
+    def cover(strays):
+        points = np.concatenate([np.zeros(50), np.resize([-1.5, 1.5], strays)])
+        return rare._cover_around(points[:, None], seed=0, reach=1, moat=1)
+
+    def wins(covers, near_misses):
+        evidence = replace(fitted, wins={3: 0.0, 4: 1.0, 5: 0.0})
+        return list(rare_classes._with_doubt(evidence, covers, near_misses).wins.values())
+
+    fitted = segment.run(olinda, k="3-5").model.evidence
+    assert wins([cover(0)], []) == pytest.approx([0, 1, 0], abs=0.01)
+    assert wins([cover(14)], []) == pytest.approx([0.41, 0.59, 0], abs=0.01)
+    assert wins([], [cover(16)]) == pytest.approx([0, 0.59, 0.41], abs=0.01)
