@@ -19,7 +19,7 @@ if _typing.TYPE_CHECKING:
     from segment.runs.points import PointsResult
     from segment.runs.result import BatchResult, Result
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Assessment",
     "BatchResult",

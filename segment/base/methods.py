@@ -13,12 +13,14 @@ StepName = Literal[
     "whiten",
     "smooth",
     "context",
+    "shade",
     "texture",
     "equalise",
     "compress",
     "balance",
     "purity",
     "blocks",
+    "parsimony",
     "rare",
 ]
 

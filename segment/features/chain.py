@@ -1,18 +1,23 @@
 """Run a recipe on pixels. Fitting and labelling both compute their features here."""
 
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
 
 from segment.base.window import Window
 from segment.kernels.centres import padded
-from segment.kernels.features import compress, mix, project, roughness, smooth
-from segment.model.recipe import Compress, Mix, Recipe, Smooth, Spectral, Step, Texture
+from segment.kernels.features import compress, double, halve, mix, project, roughness, smooth, tabulate_logs
+from segment.model.recipe import Compress, Halved, Mix, Recipe, Smooth, Spectral, Step, Texture
 from segment.scenes.halo import HaloWindow
+from segment.scenes.scene import SceneInfo
 from segment.scenes.windows import HALOS_PER_SIDE
+
+Corner = tuple[int, int]  # the row and column of a first pixel, counted on the ground
 
 _CHUNK_PIXELS = 2**15
 _CHUNK_WIDTH = 1024
+_NO_LOGS = np.empty((0, 0), np.float32)
 
 
 class Projector:
@@ -29,21 +34,46 @@ class Projector:
         self._band_table = np.column_stack([origins, gains, *step.limits, step.middle, stored_floors, log_gains])
         self._matrix = padded(step.matrix)
         self._root = step.root
+        self._is_logged = is_logged.any()
+        self._logs: dict[np.dtype, np.ndarray] = {}
 
     def __call__(self, values: np.ndarray, valid: np.ndarray, window: Window) -> np.ndarray:
         """The (features, rows, columns) of a window of the arrays. An invalid pixel's first feature is `ABSENT`."""
         features = np.empty((len(self._matrix), *window.shape), np.float32)
-        project(values, valid, window.top, window.left, self._band_table, self._root, self._matrix, features)
+        logs = self._logs_for(values.dtype)
+        project(values, valid, window.top, window.left, self._band_table, logs, self._root, self._matrix, features)
         return features
+
+    def _logs_for(self, dtype: np.dtype) -> np.ndarray:
+        """The levels of every value of a small type. Taking a logarithm costs as much as all the other steps."""
+        if not self._is_logged or dtype not in (np.uint8, np.uint16):
+            return _NO_LOGS
+        if dtype not in self._logs:
+            logs = np.empty((len(self._band_table), np.iinfo(dtype).max + 1), np.float32)
+            tabulate_logs(self._band_table, logs)
+            self._logs[dtype] = logs
+        return self._logs[dtype]
 
 
 class FeatureChain:
     """A recipe, for pixels that are stored with this scale and offset. Threads may share it."""
 
-    def __init__(self, recipe: Recipe, scales: np.ndarray | float = 1.0, offsets: np.ndarray | float = 0.0) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        scales: np.ndarray | float = 1.0,
+        offsets: np.ndarray | float = 0.0,
+        corner: Corner = (0, 0),
+    ) -> None:
         self.halo = recipe.halo
+        self._corner = corner
         self._project = Projector(recipe.spectral, scales, offsets)
         self._later_steps = recipe.steps[1:]
+
+    @classmethod
+    def of(cls, recipe: Recipe, info: SceneInfo) -> Self:
+        """The chain for a scene."""
+        return cls(recipe, info.scales, info.offsets, info.grid.corner)
 
     def chunks(self, window: Window) -> Iterable[Window]:
         """The pieces to go through a window in. Their features fit in a core's cache, unless the halo is wide."""
@@ -55,13 +85,16 @@ class FeatureChain:
 
     def __call__(self, source: HaloWindow, window: Window) -> np.ndarray:
         """The (features, rows, columns) of any part of the source's window."""
-        needed = window.grow(self.halo).moved(-source.held.top, -source.held.left)
-        features = self._project(source.pixels.values, source.pixels.valid, needed)
-        return run_steps(self._later_steps, features)
+        needed = window.grow(self.halo)
+        within_held = needed.moved(-source.held.top, -source.held.left)
+        features = self._project(source.pixels.values, source.pixels.valid, within_held)
+        placed = needed.moved(*self._corner)
+        return run_steps(self._later_steps, features, (placed.top, placed.left))
 
 
-def run_steps(steps: Iterable[Step], features: np.ndarray) -> np.ndarray:
+def run_steps(steps: Iterable[Step], features: np.ndarray, corner: Corner = (0, 0)) -> np.ndarray:
     """Run the steps that follow `Spectral`. Each takes its halo off every side, and may reuse the array."""
+    top, left = corner
     for step in steps:
         if isinstance(step, Smooth):
             features = _smoothed(step, features)
@@ -71,9 +104,35 @@ def run_steps(steps: Iterable[Step], features: np.ndarray) -> np.ndarray:
             features = _mixed(step, features)
         elif isinstance(step, Compress):
             compress(features.reshape(len(features), -1), step.knee)
+        elif isinstance(step, Halved):
+            features = _by_halves(step, features, top, left)
         else:
             raise NotImplementedError(type(step))
+        top += step.halo
+        left += step.halo
     return features
+
+
+def _by_halves(step: Halved, features: np.ndarray, top: int, left: int) -> np.ndarray:
+    """The cells start on even rows and columns of the ground, so that no window and no tile changes them."""
+    count, height, width = features.shape
+    inner = Window(top, top + height, left, left + width).grow(-step.halo)
+    in_cells = inner.snap(2, 2)
+    cell_halo = (step.halo - 2) // 2
+    first_row = in_cells.top - 2 * cell_halo
+    first_column = in_cells.left - 2 * cell_halo
+
+    # The last pixels may touch one more cell, which may then lie half outside the array.
+    cell_rows = in_cells.height // 2 + 2 * cell_halo + 1
+    cell_columns = in_cells.width // 2 + 2 * cell_halo + 1
+    halved = np.empty((count, cell_rows, cell_columns), np.float32)
+    halve(features, first_row - top, first_column - left, halved)
+    guide = halved[:, cell_halo:, cell_halo:].copy()
+    results = run_steps(step.steps, halved, (first_row // 2, first_column // 2))
+
+    doubled = np.empty((len(results), *in_cells.shape), np.float32)
+    double(features, in_cells.top - top, in_cells.left - left, guide, results, doubled)
+    return np.ascontiguousarray(doubled[inner.within(in_cells)])
 
 
 def _smoothed(step: Smooth, features: np.ndarray) -> np.ndarray:

@@ -7,14 +7,16 @@ import numpy as np
 
 from segment.base.window import Window
 from segment.features.chain import Projector, run_steps
-from segment.features.context import Context, fit_context, fit_mix
-from segment.features.grain import measure_grain, pixel_roughness
-from segment.features.spectral import fit_spectral, raw_spectral
+from segment.features.context import Context, coarse_context, fine_context, fine_levels, fit_mix
+from segment.features.grain import measure_grain, pixel_roughness, typical_roughness
+from segment.features.spectral import fit_spectral, fit_unshaded, raw_spectral
 from segment.kernels.features import ABSENT
-from segment.model.recipe import AnyStep, Compress, Recipe, Spectral
+from segment.model.recipe import Compress, Halved, LaterStep, Recipe, Spectral
 from segment.scenes.sample import Sample
 
 KNEE = 1.0  # in standard deviations of the whole scene
+
+_FEWEST_BANDS_OF_HUE = 3
 
 # Gives a sample its features by a recipe that looks further than its patches. It may drop some of the pixels.
 Measure = Callable[[Sample, Recipe], Sample]
@@ -42,21 +44,27 @@ def fit_features(
     steps: Collection[str],
     measure: Measure,
     *,
-    one_scale: bool = False,
+    units: str | None = None,
     pixel_metres: float | None = None,
 ) -> Features:
     """Fit a recipe with the named `steps` to a sample's usual pixels, and give all of the sample its features.
 
     A scene whose neighbours are unrelated gets none of the spatial steps.
     """
-    spectral, neighbours_related = fit_spectral(sample.usual(), steps, one_scale=one_scale)
+    in_light = units not in ("embedding", "decibels")
+    spectral, neighbours_related = fit_spectral(sample.usual(), steps, one_scale=units == "embedding")
     patches = projected_patches(sample, spectral)
     roughness = None
     context = Context()
     if neighbours_related:
         roughness = pixel_roughness(patches, sample)
-        grain = measure_grain(patches, roughness, sample.is_usual)
-        context = fit_context(grain, len(spectral.matrix), pixel_metres, steps)
+        grain = measure_grain(patches, roughness, sample)
+        levels = fine_levels(grain, len(spectral.matrix), pixel_metres, steps)
+        if levels and "shade" in steps and in_light and sample.band_count >= _FEWEST_BANDS_OF_HUE:
+            spectral = fit_unshaded(sample.usual())
+            roughness = pixel_roughness(projected_patches(sample, spectral), sample)
+        typical = typical_roughness(roughness, sample)
+        context = fine_context(typical, levels, steps) if levels else coarse_context(grain, steps)
 
     recipe = Recipe((spectral, *context.steps))
     if recipe.halo > 1:
@@ -65,13 +73,21 @@ def fit_features(
     else:
         sample = replace(sample, features=_centre_features(patches, sample, recipe))
     if roughness is not None:
-        roughness = roughness / grain.typical
+        roughness = roughness / typical
 
-    last_steps: list[AnyStep] = [Compress(KNEE if "compress" in steps else 0.0)]
+    last_steps: list[LaterStep] = [Compress(KNEE if "compress" in steps else 0.0)]
     if context.needs_mix:
         last_steps.insert(0, fit_mix(sample.usual().points, context))
     points = run_steps(last_steps, sample.points[:, None].copy())[:, 0]
-    return Features(Recipe((*recipe.steps, *last_steps)), replace(sample, features=points), roughness)
+    return Features(_followed_by(recipe, last_steps), replace(sample, features=points), roughness)
+
+
+def _followed_by(recipe: Recipe, steps: list[LaterStep]) -> Recipe:
+    """The recipe with steps that look at no neighbour. Before any doubling, they give the same for less work."""
+    *earlier, last = recipe.steps
+    if isinstance(last, Halved):
+        return Recipe((*earlier, Halved((*last.steps, *steps))))
+    return Recipe((*recipe.steps, *steps))
 
 
 def projected_patches(sample: Sample, spectral: Spectral) -> np.ndarray:

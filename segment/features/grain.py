@@ -35,10 +35,15 @@ def pixel_roughness(patches: np.ndarray, sample: Sample) -> np.ndarray:
     return (left + middle + right) / np.maximum(neighbour_counts, 1)
 
 
-def measure_grain(patches: np.ndarray, roughness: np.ndarray, is_usual: np.ndarray) -> Grain:
+def typical_roughness(roughness: np.ndarray, sample: Sample) -> float:
+    """The median of the usual pixels' roughness."""
+    return max(float(np.median(roughness[sample.is_usual])), _LEAST_ROUGHNESS)
+
+
+def measure_grain(patches: np.ndarray, roughness: np.ndarray, sample: Sample) -> Grain:
     """The grain of a sample, from its (features, 3, pixels, 3) and each pixel's roughness."""
-    typical = max(float(np.median(roughness[is_usual])), _LEAST_ROUGHNESS)
-    measured = np.flatnonzero(is_usual)[:_MEASURED_PIXELS]  # The sample is in random order.
+    typical = typical_roughness(roughness, sample)
+    measured = np.flatnonzero(sample.is_usual)[:_MEASURED_PIXELS]  # The sample is in random order.
     patches = patches[:, :, measured]
     of_ground = _without_calm_expanse(patches[:, 1, :, 1].T.astype(np.float64), roughness[measured])
     return Grain(typical, max(of_ground, typical), _growth(patches))

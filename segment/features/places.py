@@ -36,7 +36,7 @@ def with_features(scene: Scene, sample: Sample, recipe: Recipe, map: Map) -> Sam
         sample = sample.take(np.flatnonzero(is_inner))
         _, rows, columns = sample.places
 
-    chain = FeatureChain(recipe, info.scales, info.offsets)
+    chain = FeatureChain.of(recipe, info)
     features = np.zeros((recipe.feature_count, len(sample)), np.float32)
 
     def measure(source: HaloWindow) -> None:

@@ -14,7 +14,9 @@ WHITENED_COMPONENTS = 12  # A weak component may matter more than a strong one o
 SKEW = 15  # A band whose range is this many times that of its darker half is logged.
 ROOT_ORIGIN = 1.5  # standard deviations below a band's darkest values
 WHITENING_RIDGE = 0.3  # added to each noise variance, as a share of the largest
+BRIGHTNESS_WEIGHT = 0.35  # against hue, in a fine scene
 
+_SHADE_SCALE = 0.1  # of a band's mean; it keeps the logarithm from magnifying the noise of the darkest pixels
 _TAIL_SHARE = 0.001
 _LOG_SCALE = 0.5  # of the range of a band's darker half
 _MOST_BULK = 0.4  # of a skewed band's range, that nine tenths of its pixels take
@@ -115,6 +117,34 @@ def fit_spectral(sample: Sample, steps: Collection[str], *, one_scale: bool = Fa
         logarithm=logarithm,
     )
     return FittedSpectral(step, related)
+
+
+def fit_unshaded(sample: Sample) -> Spectral:
+    """The step that gives a pixel's hue, and little of its brightness.
+
+    Shade multiplies every band, so among their logarithms it is one direction, which can be damped.
+    """
+    pixels = _statistics_part(sample).pixels
+    usual = usual_range(sample)
+    pixels = pixels.clip(*usual)
+    darkest = usual.low[:, 0]  # It stands for haze, which shade does not dim.
+    logarithm = np.array([darkest, _SHADE_SCALE * (pixels.mean(axis=1) - darkest)])
+    levels = _logged(pixels, logarithm)
+    covariance = np.cov(levels, bias=True)
+
+    count = sample.band_count
+    matrix = np.eye(count) - (1 - BRIGHTNESS_WEIGHT) / count
+    matrix = principal_axes(matrix @ covariance @ matrix.T, COMPONENTS) @ matrix
+    matrix /= np.sqrt(_total_variance(matrix, covariance) or 1)
+    return Spectral(
+        origin=np.zeros(count),
+        spread=np.ones(count),
+        limits=_logged(np.hstack(usual.widened()), logarithm).T,
+        root=False,
+        middle=levels.mean(axis=1),
+        matrix=matrix,
+        logarithm=logarithm,
+    )
 
 
 def _statistics_part(sample: Sample) -> Sample:

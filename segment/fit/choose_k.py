@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.base.methods import INDICES
+from segment.base.options import FitOptions
 from segment.base.workers import Map
 from segment.errors import InputError
-from segment.fit.search import Trial
+from segment.fit.search import Trial, steps_of
 from segment.indices import score
 from segment.model.evidence import Curve, Evidence
 from segment.points.points import Points
@@ -19,6 +20,9 @@ from segment.points.points import Points
 ALWAYS_SCORED = ("sym", "ps", "i", "fvq")
 
 _SHOWN_POINTS = 1200  # for the curves that are only shown
+_FREE_CLASSES = 5
+_PARSIMONY = 0.3
+_LEAST_PARSIMONY = 0.75
 _RESAMPLES = 50
 _SEARCHES_PER_RESAMPLE = 20
 
@@ -43,16 +47,18 @@ class _Scored:
     resample_costs: np.ndarray
 
 
-def choose_k(trials: Sequence[Trial], points: Points, index: str, seed: int, map: Map, noise: float = 0.0) -> Choice:
-    """Judge the trials by an index. `points` may be a first part of those that they divide.
+def choose_k(trials: Sequence[Trial], points: Points, options: FitOptions, map: Map, noise: float = 0.0) -> Choice:
+    """Judge the trials by the index. `points` may be a first part of those that they divide.
 
     `noise` is how much another search would change a score, as a share of it.
     """
+    index = options.index
+    seed = options.seed
     plain_points = points
     if points.weighted or points.block is not None:
         plain_points = Points(points.X[:_SHOWN_POINTS])
     counts = _resample_counts(len(points), seed)
-    best = _best_per_k(list(map(partial(_score, index, points, plain_points, counts), trials)))
+    best = _best_per_k(list(map(partial(_score, options, points, plain_points, counts), trials)))
 
     ranking = _ranking(best)
     if not ranking and len(best) > 1:
@@ -86,17 +92,27 @@ def _resample_counts(point_count: int, seed: int) -> np.ndarray:
     return counts
 
 
-def _score(index: str, points: Points, plain_points: Points, counts: np.ndarray, trial: Trial) -> _Scored:
+def _parsimony(k: int, options: FitOptions) -> float:
+    """What a score is multiplied by. Sym leaps whenever a small far cluster appears, and among many one soon does."""
+    if options.index != "sym" or "parsimony" not in steps_of(options):
+        return 1.0
+    excess = max(math.log(k / max(_FREE_CLASSES, options.ks[0])), 0)
+    return max(math.exp(-_PARSIMONY * excess**2), _LEAST_PARSIMONY)
+
+
+def _score(options: FitOptions, points: Points, plain_points: Points, counts: np.ndarray, trial: Trial) -> _Scored:
+    index = options.index
     labels = trial.partition.labels
     values = score(index, points, labels[: len(points)], counts)
 
-    published = {}
+    published: dict[str, float] = {}
     for name in _shown_indices(index):
         if name == index and plain_points is points:
             published[name] = values[0]
         else:
             published[name] = score(name, plain_points, labels[: len(plain_points)])[0]
 
+    values = values * _parsimony(trial.k, options)
     costs = -values if INDICES[index].maximise else values
     costs = np.where(np.isnan(costs), math.inf, costs)
     return _Scored(trial=trial, deciding=values[0], published=published, cost=costs[0], resample_costs=costs[1:])

@@ -70,7 +70,7 @@ def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
             sample,
             steps,
             partial(given.measure, band_set),
-            one_scale=band_set.units == "embedding",
+            units=band_set.units,
             pixel_metres=given.pixel_sides and max(given.pixel_sides),
         )
     sample = features.sample
@@ -120,7 +120,7 @@ def _search_and_choose(points: Points, options: FitOptions, workers: Workers, no
     if not trials:
         return None
     workers.progress("Scoring", 0, 1)
-    return choose_k(trials, _points_to_score(points, options), options.index, options.seed, workers.map, noise)
+    return choose_k(trials, _points_to_score(points, options), options, workers.map, noise)
 
 
 def _search_noise(recipe: Recipe, options: FitOptions) -> float:

@@ -12,6 +12,22 @@ ONE = np.float32(1)
 ABSENT = np.float32(1e15)  # The first feature of an invalid pixel: so far from all data that its weight is 0.
 
 
+@kernel(inline=True)
+def _logged_level(value: float, band: np.ndarray) -> float:
+    origin, gain, floor, log_gain = band[0], band[1], band[5], band[6]
+    above = np.float32((np.float64(value) - floor) * log_gain)
+    return (np.log(ONE + (above if above > ZERO else ZERO)) - origin) * gain
+
+
+@kernel()
+def tabulate_logs(bands: np.ndarray, out: np.ndarray) -> None:
+    """Fill (bands, values) `out` with the level of each whole number, in the bands that `project` takes the log of."""
+    for band in range(len(bands)):
+        if bands[band, 6]:
+            for value in range(out.shape[1]):
+                out[band, value] = _logged_level(value, bands[band])
+
+
 @kernel()
 def project(
     values: np.ndarray,
@@ -19,6 +35,7 @@ def project(
     top: int,
     left: int,
     bands: np.ndarray,
+    logs: np.ndarray,
     root: bool,
     matrix: np.ndarray,
     out: np.ndarray,
@@ -26,7 +43,8 @@ def project(
     """Scale, clip, centre and mix the bands of the window of `values` that starts at `top` and `left`.
 
     A row of `bands` has an origin and a gain, the limits of the result, and what to take from it after any `root`.
-    Then come a floor and a gain for a logarithm that is taken first, unless that gain is 0.
+    Then come a floor and a gain for a logarithm that is taken first, unless that gain is 0. It is looked up in
+    `logs`, unless that is empty.
     `matrix` is padded with zeros to whole groups of bands, and `out` is (features, rows, columns).
     """
     features, height, width = out.shape
@@ -37,11 +55,13 @@ def project(
                 source, line = values[band, top + row, left:], lines[band - first]
                 origin, gain = bands[band, 0], bands[band, 1]
                 low, high, middle = np.float32(bands[band, 2]), np.float32(bands[band, 3]), np.float32(bands[band, 4])
-                floor, log_gain = bands[band, 5], bands[band, 6]
-                if log_gain:
+                is_logged = bands[band, 6] != 0
+                if is_logged and logs.size:
                     for i in range(width):
-                        above = np.float32((np.float64(source[i]) - floor) * log_gain)
-                        line[i] = (np.log(ONE + (above if above > ZERO else ZERO)) - origin) * gain
+                        line[i] = logs[band, np.uint16(source[i])]
+                elif is_logged:
+                    for i in range(width):
+                        line[i] = _logged_level(source[i], bands[band])
                 else:
                     for i in range(width):
                         line[i] = (np.float64(source[i]) - origin) * gain  # In float32, values near 2^40 would merge.
@@ -128,6 +148,72 @@ def roughness(z: np.ndarray, out: np.ndarray) -> None:
                 counts[i] += ONE if squares[i] < ABSENT else ZERO
         for i in range(width):
             total[i] /= counts[i] if counts[i] > ONE else ONE
+
+
+@kernel()
+def halve(z: np.ndarray, top: int, left: int, out: np.ndarray) -> None:
+    """Fill `out` with the first valid pixel of each 2 x 2 cell of `z`, from `top` and `left`.
+
+    Both are (features, rows, columns). The last cells may lie half outside `z`.
+    """
+    features, height, width = out.shape
+    for row in range(height):
+        for f in range(features):
+            source, target = z[f, top + 2 * row, left:], out[f, row]
+            for i in range(np.uintp(width)):
+                target[i] = source[i + i]
+        absent = 0
+        for i in range(width):
+            absent += out[0, row, i] + out[0, row, i] >= ABSENT
+        for i in range(width if absent else 0):
+            for way in range(1, 4):
+                if out[0, row, i] < ABSENT / 2:
+                    break
+                source_row = min(top + 2 * row + way // 2, z.shape[1] - 1)
+                source_column = min(left + 2 * i + way % 2, z.shape[2] - 1)
+                for f in range(features):
+                    out[f, row, i] = z[f, source_row, source_column]
+
+
+@kernel()
+def double(z: np.ndarray, top: int, left: int, halved: np.ndarray, results: np.ndarray, out: np.ndarray) -> None:
+    """Give each pixel of `z`, from `top` and `left`, the `results` of the most alike cell that it touches.
+
+    All are (features, rows, columns). `halved` is `z` by cells, and `out` is two pixels for each but its last cell.
+    A cell's pixel is usually its top left one, so only pixels in odd rows and columns touch those of the next cells.
+    """
+    height, width = out.shape[1] // 2, out.shape[2] // 2
+    squares = np.empty((4, width), np.float32)
+    ways = np.empty((2, width), np.int32)
+    for row in range(2 * height):
+        cell, next_cell = row // 2, (row + 1) // 2
+        for column in range(2):
+            for f in range(len(z)):
+                pixels = z[f, top + row, left + column :]
+                own, right = halved[f, cell], halved[f, cell, column:]
+                below, diagonal = halved[f, next_cell], halved[f, next_cell, column:]
+                for i in range(np.uintp(width)):
+                    here = pixels[i + i]
+                    squares[0, i] = (here - own[i]) * (here - own[i]) + (squares[0, i] if f else ZERO)
+                    squares[1, i] = (here - right[i]) * (here - right[i]) + (squares[1, i] if f else ZERO)
+                    squares[2, i] = (here - below[i]) * (here - below[i]) + (squares[2, i] if f else ZERO)
+                    squares[3, i] = (here - diagonal[i]) * (here - diagonal[i]) + (squares[3, i] if f else ZERO)
+            for i in range(width):
+                upper = 1 if squares[1, i] < squares[0, i] else 0
+                lower = 3 if squares[3, i] < squares[2, i] else 2
+                is_lower = min(squares[2, i], squares[3, i]) < min(squares[0, i], squares[1, i])
+                ways[column, i] = lower if is_lower else upper
+        for f in range(len(out)):
+            own, right = results[f, cell], results[f, cell, 1:]
+            below, diagonal = results[f, next_cell], results[f, next_cell, 1:]
+            target = out[f, row]
+            for i in range(width):
+                a, b, c, d, way = own[i], right[i], below[i], diagonal[i], ways[1, i]
+                target[2 * i] = c if ways[0, i] > 1 else a
+                target[2 * i + 1] = (d if way > 2 else c) if way > 1 else (b if way > 0 else a)
+        first, marks = z[0, top + row, left:], out[0, row]
+        for i in range(2 * width):
+            marks[i] = marks[i] if first[i] + first[i] < ABSENT else ABSENT
 
 
 @kernel()

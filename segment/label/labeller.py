@@ -74,7 +74,7 @@ class Labeller:
         probe: Probe | None = None,
     ) -> None:
         self.halo = model.recipe.halo
-        self._features = FeatureChain(model.recipe, info.scales, info.offsets)
+        self._features = FeatureChain.of(model.recipe, info)
         self._assign = Assigner(model.candidate.rule)
         self._cluster_values = model.cluster_values
         self._confidence = confidence

@@ -1,5 +1,6 @@
 """The steps from a pixel's band values to its features, with their fitted values. `features.chain` runs them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -96,7 +97,35 @@ class Compress(Step, frozen=True):
     knee: Finite  # the distance from the centre beyond which features are compressed; 0 for never
 
 
-AnyStep = Spectral | Texture | Smooth | Mix | Compress
+class Halved(Step, frozen=True):
+    """Runs steps on one pixel of every 2 x 2, and gives each pixel the result of the most alike of those beside it.
+
+    It is a quarter of the work, and edges stay sharp. Only lines one pixel wide may be lost.
+    """
+
+    steps: tuple["LaterStep", ...]
+
+    @property
+    def halo(self) -> int:
+        return 2 * _halo(self.steps) + 2
+
+    def feature_count(self, given: int) -> int:
+        return _feature_count(self.steps, given)
+
+
+LaterStep = Texture | Smooth | Mix | Compress | Halved
+AnyStep = Spectral | LaterStep
+
+
+def _halo(steps: Iterable[Step]) -> int:
+    return sum(step.halo for step in steps)
+
+
+def _feature_count(steps: Iterable[Step], given: int) -> int:
+    count = given
+    for step in steps:
+        count = step.feature_count(count)
+    return count
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,11 +148,8 @@ class Recipe:
     @property
     def halo(self) -> int:
         """How many pixels around a window its features depend on."""
-        return sum(step.halo for step in self.steps)
+        return _halo(self.steps)
 
     @property
     def feature_count(self) -> int:
-        count = 0
-        for step in self.steps:
-            count = step.feature_count(count)
-        return count
+        return _feature_count(self.steps, 0)

@@ -21,7 +21,7 @@ from segment.model.checks import require
 from segment.model.layout import laid_out
 
 FORMAT = "segment-model"
-VERSION = 2
+VERSION = 3
 
 _MAX_BYTES = 2**29
 _MOST_INLINE_ROWS = 255  # A longer table is written once, under "points", since the rules of each K share theirs.
@@ -83,7 +83,7 @@ def load(path: str, record: type[Stored]) -> Stored:
     try:
         if version == 1:
             data = format1.upgraded(data)
-        elif version != VERSION:
+        elif version not in (2, VERSION):  # Version 3 only added to 2.
             raise msgspec.ValidationError("format_version is unknown")
         return _from_plain(data, record)
     except msgspec.ValidationError as error:

@@ -16,6 +16,7 @@ from segment.base.window import Window
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # west, south, east, north
 
+_ODD_FRACTION = 0.3719  # Grids lie at round fractions of a pixel, where a rounding error would decide.
 _LEAST_OVERLAP = 1e-7  # Neighbours that only touch share a rounding error.
 
 
@@ -54,6 +55,15 @@ class Grid:
     def affine(self) -> Affine:
         """Pixel to map coordinates, which are pixels again on a grid without a transform."""
         return self.transform or Affine.identity()
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        """The row and the column of its first pixel, counted from the origin of its coordinates.
+
+        Grids that are cut from one raster then agree on every pixel's number.
+        """
+        column, row = ~self.affine @ (0, 0)
+        return math.floor(_ODD_FRACTION - row), math.floor(_ODD_FRACTION - column)
 
     @property
     def georeferenced(self) -> bool:

@@ -88,7 +88,7 @@ def test_relabel_prints_json(command, labels):
 def test_a_newer_or_foreign_model_is_refused(command, scene, labels):
     data = json.loads(Path(MODEL).read_text())
     for text, message in (
-        (json.dumps(data | {"format_version": 3}), "Upgrade"),
+        (json.dumps(data | {"format_version": 99}), "Upgrade"),
         ("[]", "not a segment model"),
         ("{", "line 1"),
     ):

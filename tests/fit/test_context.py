@@ -8,7 +8,7 @@ import rasterio
 from scipy import ndimage
 
 import segment
-from segment.model.recipe import Texture
+from segment.model.recipe import Halved
 from segment.scenes import windows
 from tests import scenes
 from tests.scenes import ari, patches, write
@@ -44,6 +44,43 @@ def recipe_of(scene, **options):
     return segment.run(scene, k=3, **options).model.recipe
 
 
+def mix_of(recipe):
+    last = recipe.steps[-1]
+    return (last if isinstance(last, Halved) else recipe).steps[-2]
+
+
+def test_a_cast_shadow_is_no_cover():
+    """Two covers of like brightness, with a broad shadow across both."""
+    truth = patches(240, 240, 2, side=80)
+    colours = np.array([[85, 120, 70], [135, 100, 80]])
+    light = 1 + 0.05 * blurred_noise(0, 4)[0]
+    light[100:190] *= 0.5
+    light[:20, :20] = 0.02  # As in any real picture, something is nearly black.
+    picture = (colours.T[:, truth] * light + 0.3 * blurred_noise(1, 1)).astype("float32")
+    assert ari(segment.run(picture, k=2).labels, truth) > 0.9
+    assert ari(segment.run(picture, k=2, without="shade").labels, truth) < 0.5
+
+
+@pytest.mark.parametrize(("top", "left"), [(0, 1), (1, 0), (33, 51)])
+def test_a_part_of_a_very_fine_scene_is_labelled_as_the_whole_is(tmp_path, top, left):
+    picture = ndimage.zoom(drone_picture()[:, :160, :160], (1, 2, 2), order=1)
+    transform = rasterio.Affine(0.1, 0, 500_000.05, 0, -0.1, 4_000_000)
+    whole = segment.run(write(tmp_path / "whole.tif", picture, transform=transform), k=8)
+    assert isinstance(whole.model.recipe.steps[-1], Halved)
+
+    moved = transform * rasterio.Affine.translation(left, top)
+    part = segment.apply(whole.model, write(tmp_path / "part.tif", picture[:, top:, left:], transform=moved))
+    halo = whole.model.recipe.halo
+    assert np.array_equal(part.labels[halo:, halo:], whole.labels[top + halo :, left + halo :])
+
+
+def test_sym_is_discounted_only_beyond_five_classes():
+    scores = segment.run(scenes.OLINDA).model.evidence.scores["sym"]
+    full = segment.run(scenes.OLINDA, without="parsimony").model.evidence.scores["sym"]
+    factors = [scores[k] / full[k] for k in (2, 5, 6, 8, 12)]
+    assert factors == pytest.approx([1, 1, 0.99, 0.94, 0.79], abs=0.005)
+
+
 def test_covers_of_a_drone_picture_come_out_whole():
     result = segment.run(drone_picture(), k=3)
     assert result.model.recipe.halo >= 16
@@ -65,10 +102,10 @@ def test_a_long_bright_tail_takes_no_class_from_the_dark_covers():
 def test_each_switch_turns_off_its_step():
     picture = drone_picture()
     whole = recipe_of(picture)
-    assert Texture in map(type, whole.steps)
-    assert Texture not in map(type, recipe_of(picture, without="texture").steps)
+    assert whole.feature_count == 4
+    assert recipe_of(picture, without="texture").feature_count == 3
     assert recipe_of(picture, without="context").halo == 1
-    assert not np.allclose(recipe_of(picture, without="equalise").steps[-2].matrix, whole.steps[-2].matrix)
+    assert not np.allclose(mix_of(recipe_of(picture, without="equalise")).matrix, mix_of(whole).matrix)
     assert recipe_of(skewed_counts()).spectral.logarithm is not None
     assert recipe_of(skewed_counts(), without="log").spectral.logarithm is None
 

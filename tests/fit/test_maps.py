@@ -179,7 +179,7 @@ def steps_seen(values, **options):
 
 
 # This scene needs none of the others. They have their tests in test_context.py and test_rare_cover.py.
-STEPS = set(get_args(StepName)) - {"log", "context", "texture", "equalise", "rare"}
+STEPS = set(get_args(StepName)) - {"log", "context", "shade", "texture", "equalise", "parsimony", "rare"}
 
 
 @pytest.mark.parametrize("step", sorted(STEPS))

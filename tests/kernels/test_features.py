@@ -7,7 +7,7 @@ from segment.base.window import Window
 from segment.cluster import partitions
 from segment.features.chain import FeatureChain
 from segment.indices import Points, score
-from segment.model.recipe import Compress, Mix, Recipe, Smooth, Spectral, Texture
+from segment.model.recipe import Compress, Halved, Mix, Recipe, Smooth, Spectral, Texture
 from segment.scenes.halo import HaloWindow
 from segment.scenes.scene import Pixels
 from tests import plain
@@ -34,7 +34,49 @@ def plain_texture(step, features, valid):
     return np.dstack([features[1:-1, 1:-1], step.weight * np.log(step.floor + roughness)])
 
 
-def plain_features(recipe, values, valid):
+def plain_halved(step, features, valid, corner):
+    """Work on whole cells of the ground, padded as need be, and then give each pixel its most alike cell."""
+    before = np.mod(corner, 2)
+    padding = list(zip(before, (2, 2), strict=True))
+    features = np.pad(features, [*padding, (0, 0)])
+    valid = np.pad(valid, padding)
+    shape = np.floor_divide(valid.shape, 2)
+    cells = np.zeros((*shape, features.shape[2]))
+    cell_valid = np.zeros(shape, bool)
+    for row, column in np.ndindex(*shape):
+        own = np.s_[2 * row : 2 * row + 2, 2 * column : 2 * column + 2]
+        cell_valid[row, column] = valid[own].any()
+        if cell_valid[row, column]:
+            cells[row, column] = features[own][valid[own]][0]
+    results = plain_steps(step.steps, cells, cell_valid, corner=None)
+    lost = (len(cells) - len(results)) // 2
+
+    first = before + step.halo
+    doubled = np.zeros((*(valid.shape - first - step.halo - 2), results.shape[2]))
+    for place in np.ndindex(doubled.shape[:2]):
+        row, column = first + place
+        touched = [(r // 2, c // 2) for r in (row, row + 1) for c in (column, column + 1)]
+        distances = [np.linalg.norm(cells[at] - features[row, column]) if cell_valid[at] else np.inf for at in touched]
+        best_row, best_column = touched[np.argmin(distances)]
+        doubled[place] = results[best_row - lost, best_column - lost]
+    return doubled
+
+
+def plain_steps(steps, features, valid, corner):
+    for step in steps:
+        if isinstance(step, Halved):
+            features = plain_halved(step, features, valid, corner)
+        elif isinstance(step, Smooth):
+            features = plain_smooth(step, features, valid)
+        else:
+            features = plain_texture(step, features, valid)
+        valid = valid[step.halo : -step.halo, step.halo : -step.halo]
+        if corner is not None:
+            corner = corner + step.halo
+    return features
+
+
+def plain_features(recipe, values, valid, corner):
     spectral, *spatial_steps, mix, compression = recipe.steps
     values = np.moveaxis(values, 0, -1).copy()
     if spectral.logarithm is not None:
@@ -45,10 +87,7 @@ def plain_features(recipe, values, valid):
     if spectral.root:
         levels = np.sqrt(levels)
     features = (levels - spectral.middle) @ spectral.matrix.T
-    for step in spatial_steps:
-        plain_step = plain_smooth if isinstance(step, Smooth) else plain_texture
-        features = plain_step(step, features, valid)
-        valid = valid[step.halo : -step.halo, step.halo : -step.halo]
+    features = plain_steps(spatial_steps, features, valid, np.subtract(corner, recipe.halo))
     features = (features - mix.middle) @ mix.matrix.T
     if compression.knee:
         squares = np.square(features).sum(axis=-1, keepdims=True)
@@ -56,7 +95,7 @@ def plain_features(recipe, values, valid):
     return np.moveaxis(features, -1, 0)
 
 
-@settings(max_examples=40)
+@settings(max_examples=80)
 @given(
     bands=st.integers(1, 10),
     count=st.integers(1, 8),
@@ -66,8 +105,13 @@ def plain_features(recipe, values, valid):
     textures=st.lists(st.just(Texture(floor=0.2, weight=0.5)), max_size=1),
     smoothings=st.lists(st.builds(Smooth, st.sampled_from([0.5, 30.0]), st.sampled_from([1, 2, 7])), max_size=2),
     knee=st.sampled_from([0, 1.0]),
+    halved=st.booleans(),
+    corner=st.tuples(st.integers(-3, 3), st.integers(-3, 3)),
+    dtype=st.sampled_from(["float64", "uint16"]),
 )
-def test_features_match_plain_numpy(bands, count, width, root, logged, textures, smoothings, knee):
+def test_features_match_plain_numpy(
+    bands, count, width, root, logged, textures, smoothings, knee, halved, corner, dtype
+):
     rng = np.random.default_rng(width)
     is_logged = logged & (np.arange(bands) % 2 == 0)
     spectral = Spectral(
@@ -81,15 +125,20 @@ def test_features_match_plain_numpy(bands, count, width, root, logged, textures,
     )
     mixed_count = count + len(textures)
     mix = Mix(middle=rng.random(mixed_count), matrix=rng.uniform(-0.5, 0.5, (count, mixed_count)))
-    recipe = Recipe((spectral, *textures, *smoothings, mix, Compress(knee)))
+    spatial_steps = (*textures, *smoothings)
+    if halved:
+        spatial_steps = (Smooth(0.5), Halved(spatial_steps))
+    recipe = Recipe((spectral, *spatial_steps, mix, Compress(knee)))
     window = Window(0, 5, 0, width)
     held = window.grow(recipe.halo)
-    values = rng.uniform(0, 1000, (bands, *held.shape))
+    values = rng.uniform(0, 1000, (bands, *held.shape)).astype(dtype)
     valid = rng.random(held.shape) > 0.2
-    source = HaloWindow(window, held, Pixels(np.where(valid, values, np.nan), valid))
+    stored = values.copy()
+    stored[:, ~valid] = np.nan if dtype == "float64" else 65535
+    source = HaloWindow(window, held, Pixels(stored, valid))
 
-    found = FeatureChain(recipe)(source, window)
-    expected = plain_features(recipe, values, valid)
+    found = FeatureChain(recipe, corner=corner)(source, window)
+    expected = plain_features(recipe, values.astype(float), valid, corner)
     assert found[:, source.valid] == pytest.approx(expected[:, source.valid], abs=1e-3)
     assert np.isfinite(found).all()
 
