@@ -19,6 +19,7 @@ from segment.base.workers import ONE_THREAD, Item, Outcome, Workers
 from segment.errors import InputError, require_extra
 from segment.inputs.source import Source
 from segment.raster.access import reading_run
+from segment.raster.pickling import pickled
 from segment.runs.tiles import Failure, TileMap, attempt
 
 require_extra("dask", "`scheduler`", "distributed")
@@ -252,7 +253,8 @@ class _Pass:
             if self._shared_task is None or self._shared_task.status == "error":
                 # A task's result, unlike scattered data, is made again when the worker that holds it dies.
                 self._shared_task = client.submit(pickle.loads, pickle.dumps(self._task), pure=False)
-            return _Chunk(client.submit(_run_chunk, self._shared_task, items, pure=False), items)
+            # Dask would go through every nested value, here and again on the scheduler.
+            return _Chunk(client.submit(_run_chunk, self._shared_task, pickled(items), pure=False), items)
 
     def _has_ended(self, chunk: _Chunk) -> bool:
         """Wait a little for a chunk, and check any new worker, which may be the one that ran it."""
@@ -269,7 +271,7 @@ class _Pass:
         with _needing_scheduler(self._cluster.client):
             error = chunk.future.exception()
             if error is None:
-                return list(chunk.future.result())
+                return list(pickle.loads(chunk.future.result()))
         if isinstance(error, KilledWorker):
             return None
         raise error.with_traceback(chunk.future.traceback())
@@ -290,6 +292,7 @@ class _Pass:
             pass
 
 
-def _run_chunk(task: Callable[[Item, Workers], Outcome], items: list[Item]) -> list[Outcome | Failure]:
+def _run_chunk(task: Callable[[Item, Workers], Outcome], pickled_items: bytes) -> bytes:
+    """The outcome of a task for each item, pickled as the items are."""
     with reading_run(threads=1):
-        return [attempt(task, ONE_THREAD, item) for item in items]
+        return pickled([attempt(task, ONE_THREAD, item) for item in pickle.loads(pickled_items)])

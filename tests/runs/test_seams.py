@@ -1,6 +1,7 @@
 """The tiles of a batch see their neighbours, so that the mosaic is the map of the uncut scene."""
 
 import os
+import pickle
 import shutil
 from dataclasses import replace
 from itertools import pairwise, product
@@ -18,6 +19,7 @@ from segment.base.window import Window
 from segment.inputs.source import Source
 from segment.model.recipe import Recipe, Smooth
 from segment.raster.footprints import Footprint
+from segment.raster.pickling import pickled
 from segment.runs import tile_copies, tile_work
 from segment.runs.neighbours import Neighbours
 from tests import scenes
@@ -113,6 +115,14 @@ def test_on_dask_too(model, values):
     write_tiles(values)
     run(model, scheduler="local", threads=2)
     assert np.array_equal(read("out/batch_labels.vrt"), uncut(model, values))
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3035", "+proj=laea +lat_0=12 +lon_0=34 +ellps=GRS80"])
+def test_a_crs_travels_to_a_worker_unchanged(values, crs):
+    with rasterio.open(write("scene.tif", values, crs=crs)) as dataset:
+        sent = dataset.crs
+    received = pickle.loads(pickled([sent]))
+    assert [crs.wkt for crs in received] == [sent.wkt]
 
 
 def test_strips_last_from_round_to_round_and_are_then_deleted(model, values, monkeypatch):
