@@ -1,7 +1,8 @@
 """Land-cover maps from multiband scenes, with no training data.
 
-`run` maps one scene, `run_batch` many tiles, `apply` labels with a saved `Model`, and `assess` measures accuracy
-on a reference, such as the points from `check_points`.
+`run` maps one scene, `run_batch` many tiles, and `apply` labels with a saved `Model`. `ask`, `teach` and `split` turn
+a model into one with your own classes. `assess` measures accuracy on a reference, such as the points from
+`check_points`.
 """
 
 import importlib as _importlib
@@ -11,6 +12,7 @@ if _typing.TYPE_CHECKING:
     from segment import estimators as estimators
     from segment import indices as indices
     from segment.api.checking import assess, check_points
+    from segment.api.editing import ask, split, teach
     from segment.api.mapping import apply, run, run_batch
     from segment.compare.assessment import Assessment
     from segment.errors import InputError, UsageError
@@ -30,10 +32,13 @@ __all__ = [
     "Result",
     "UsageError",
     "apply",
+    "ask",
     "assess",
     "check_points",
     "run",
     "run_batch",
+    "split",
+    "teach",
 ]
 
 _SUBMODULES = ("estimators", "indices")
@@ -47,10 +52,13 @@ _HOMES = {
     "Result": "segment.runs.result",
     "UsageError": "segment.errors",
     "apply": "segment.api.mapping",
+    "ask": "segment.api.editing",
     "assess": "segment.api.checking",
     "check_points": "segment.api.checking",
     "run": "segment.api.mapping",
     "run_batch": "segment.api.mapping",
+    "split": "segment.api.editing",
+    "teach": "segment.api.editing",
 }
 
 if not _typing.TYPE_CHECKING:  # A type checker that saw this would let any misspelt name pass.

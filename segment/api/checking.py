@@ -120,6 +120,7 @@ def assess(
         raise refusal("match", match, "is not known", "Pick from name, overlap")
     field = parse_field(field)
     checked = CheckedMap.of(labels)
+    model = checked.model()
     with thread_map(options.run.cores) as map:
         assessment = accuracy.assess(
             checked.labels,
@@ -128,6 +129,6 @@ def assess(
             map,
             match=match,
             nodata=options.read.nodata,
-            taught=None,
+            taught=model.lesson.places if model and model.lesson else None,
         )
     return write_assessment(assessment, checked.stem, options.run)

@@ -17,10 +17,9 @@ from segment.base.accepted import (
 )
 from segment.base.methods import AlgorithmName, IndexName, StepName
 from segment.base.options import FinishOptions, FitOptions, ReadOptions, RunOptions
-from segment.base.parsing import refusal
 from segment.base.workers import Progress
 from segment.model.model import Model
-from segment.runs.request import make_request
+from segment.runs.request import make_request, request_with_model
 from segment.runs.result import BatchResult, DoneResult, Result
 from segment.runs.start import sources_of, start_batch, start_scene
 
@@ -198,10 +197,7 @@ def apply(
     >>> segment.apply(model, "sample_scenes/olinda_landsat7.tif", k=5, sieve=10).k
     5
     """
-    keywords = dict(locals())
-    if model is None:
-        raise refusal("model", model, "is not a model", "Give one, or fit one with segment.run")
-    request = make_request(scene, keywords, model)
+    request = request_with_model(scene, locals(), model)
     return start_scene(sources_of(scene, request), request, progress)
 
 

@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 Mask: TypeAlias = "str | np.ndarray | xarray.DataArray | shapely.Geometry"
 
 OUTPUT_FOLDER = "outputs"  # of the command; Python writes nothing unless it is given a folder
+# A new model has the name of the one that it was made from, and so needs another folder.
+TAUGHT_FOLDER = f"{OUTPUT_FOLDER}/taught"
+SPLIT_FOLDER = f"{OUTPUT_FOLDER}/split"
 CHECK_POINTS = 300
+QUESTIONS = 30
+PARTS = (2, 6)  # how many a split searches
 SQUARE_METRES_PER_HECTARE = 10_000
 
 

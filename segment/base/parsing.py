@@ -76,9 +76,18 @@ def parse_path(name: str, value: object) -> str:
     return os.path.expanduser(value)
 
 
-def parse_point_count(value: object) -> int:
+def parse_point_count(value: object, most: int = MAX_POINTS) -> int:
     """Check `n`, the number of points to choose."""
-    return _whole_number(1, MAX_POINTS, "n", value)
+    return _whole_number(1, most, "n", value)
+
+
+def parse_paths(name: str, value: object, at_least_one: bool = False) -> list[str]:
+    """Check one path, or a list of them."""
+    if not isinstance(value, list | tuple):
+        return [parse_path(name, value)]
+    if at_least_one and not value:
+        raise refusal(name, value, "is empty", "Give a path, or a list of them")
+    return [parse_path(name, item) for item in value]
 
 
 def parse_field(value: object) -> str | None:

@@ -64,6 +64,11 @@ class Window(NamedTuple):
     def moved(self, down: int, across: int) -> "Window":
         return Window(self.top + down, self.bottom + down, self.left + across, self.right + across)
 
+    @classmethod
+    def holding(cls, rows: "np.ndarray", columns: "np.ndarray") -> "Window":
+        """The smallest window that holds these pixels."""
+        return cls(int(rows.min()), int(rows.max()) + 1, int(columns.min()), int(columns.max()) + 1)
+
     def snap(self, height: int, width: int) -> "Window":
         """The smallest window of whole lattice cells that holds this one."""
         return Window(

@@ -2,12 +2,15 @@
 
 import typer
 
-from segment.cli import checking, editing, mapping
+from segment.cli import checking, editing, mapping, teaching
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 app.command()(mapping.fit)
 app.command()(mapping.apply)
 app.command()(editing.relabel)
+app.command()(teaching.ask)
+app.command()(teaching.teach)
+app.command()(teaching.split)
 app.command()(checking.check_points)
 app.command()(checking.assess)

@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 import segment
 from segment.base.methods import AlgorithmName, IndexName, StepName
-from segment.base.options import CHECK_POINTS, FitOptions
+from segment.base.options import CHECK_POINTS, PARTS, QUESTIONS, FitOptions
 
 Text = str | None
 Texts = list[str] | None
@@ -27,6 +27,9 @@ Scenes = Annotated[
     list[str],
     Argument(metavar="SCENE", help="Rasters, URLs, band files, products, folders, globs, or a text list of them."),
 ]
+Scene = Annotated[list[str], Argument(metavar="SCENE", help="A raster, a URL, band files, or a product.")]
+OneScene = Annotated[str, Argument(metavar="SCENE", help="A raster, a URL, a folder of bands, or a product.")]
+Points = Annotated[list[str], Argument(metavar="POINTS", help="Files of points or polygons with their classes.")]
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A STEM_model.json file.")]
 Labels = Annotated[str, Argument(metavar="LABELS", help="A STEM_labels.tif file, or a batch's mosaic.")]
 Reference = Annotated[str, Argument(metavar="REFERENCE", help="A raster, polygons or points, in any CRS.")]
@@ -100,4 +103,17 @@ ReportFolder = Annotated[
     Text,
     Option("--output", "-o", metavar="DIR", help="Also write a paragraph and a table for a report to this folder."),
 ]
-Field = Annotated[Text, Option("--field", metavar="NAME", help="The column that holds the reference class.")]
+Field = Annotated[Text, Option("--field", metavar="NAME", help="The column that holds the class.")]
+
+# Teaching and splitting
+_PARTS_HELP = "Exactly K parts, or a range to search. [default: {}-{}]".format(*PARTS)
+
+QuestionCount = Annotated[Text, Option("-n", metavar="N", help=f"How many places to ask about. [default: {QUESTIONS}]")]
+Answers = Annotated[Texts, Option("--answers", metavar="POINTS", help="The answers so far; repeatable.")]
+AskMask = Annotated[
+    Text, Option("--mask", metavar="FILE", help="Ask only inside these polygons, or where this raster is not 0.")
+]
+Class = Annotated[str, Option("--class", metavar="N|NAME", help="The class to divide.")]
+Parts = Annotated[Text, Option("-k", metavar="K|A-B", help=_PARTS_HELP)]
+SplitIndex = Annotated[Text, Option("--index", metavar="NAME", help="What chooses K. [default: the model's]")]
+SplitAlgorithm = Annotated[Text, Option("--algorithm", metavar="NAME", help="How to search. [default: the model's]")]

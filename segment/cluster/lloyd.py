@@ -90,7 +90,7 @@ def summary_blocks(points: Points, groups: int) -> PointBlocks:
 
 def summarise(points: Points, groups: int) -> Summary:
     """Gather the points into at most `groups` small groups of neighbours, the same ones on every call."""
-    labels = _group_labels(points, groups)
+    labels = group_labels(points, groups, SUMMARY_STEPS)
     means = points.means(labels)
     weights = np.bincount(labels, points.weights)
     squares = lengths(points.X - means[labels]) ** 2
@@ -98,7 +98,7 @@ def summarise(points: Points, groups: int) -> Summary:
     return Summary(means, weights, spreads)
 
 
-def _group_labels(points: Points, groups: int) -> np.ndarray:
+def group_labels(points: Points, groups: int, steps: int) -> np.ndarray:
     """Return each point's group: seeds are drawn by k-means++ from some of the points, and refined on them all."""
     rng = np.random.default_rng(0)
     sample = points.shared(sample_blocks)
@@ -107,6 +107,6 @@ def _group_labels(points: Points, groups: int) -> np.ndarray:
     pool_blocks = PointBlocks.pack(sample.frame, pool, points.weights[::stride])
     start = unseeded_starts(pool, members=1, k=min(groups, len(points)), rng=rng)
     centres = pool_blocks.seeded_centres(start, rng, trials=1)
-    _, label_blocks = lloyd(sample.blocks, sample.weights, sample.spreads, centres, SUMMARY_STEPS)
+    _, label_blocks = lloyd(sample.blocks, sample.weights, sample.spreads, centres, steps)
     labels = label_blocks.ravel()[: len(points)]
     return without_gaps(labels.astype(np.intp))

@@ -13,10 +13,12 @@ from segment.base.bands import listing
 from segment.base.limits import MAX_K
 from segment.base.workers import Map, serial_map
 from segment.compare.answer_files import AnswerFile, read_answer_file
-from segment.compare.class_names import common_spellings, name_key, numbers_first
+from segment.compare.class_names import common_spellings, numbers_first
 from segment.compare.crosstab import WINDOW_SHAPE
 from segment.compare.lottery import draw_pixels, even_shares
 from segment.errors import InputError
+from segment.model.legend import class_key
+from segment.model.lesson import HeldOut
 from segment.raster.access import Handles, environment
 from segment.raster.grid import Grid
 from segment.raster.shapes import FeaturePixels
@@ -54,6 +56,7 @@ class Answers:
     last_id: int  # the largest id that is a whole number, with or without a class; 0 if there is none
     blank: int  # how many features have no class
     outside: int  # how many with a class miss the scene
+    kind: HeldOut  # what the largest kind of group is
     notes: tuple[str, ...]
     _parts: tuple[_Part, ...] = field(repr=False)
 
@@ -61,6 +64,15 @@ class Answers:
     def total_pixels(self) -> int:
         """How many pixels were answered, before any were thinned out."""
         return sum(self.class_pixels)
+
+    def thinned(self, most: int) -> np.ndarray:
+        """The numbers of about `most` pixels, shared evenly among the classes. Only many points need this."""
+        if len(self.labels) <= 2 * most:
+            return np.arange(len(self.labels))
+        shuffled = np.random.default_rng(0).permutation(len(self.labels))
+        shares = even_shares(np.bincount(self.labels), most).tolist()
+        kept = [shuffled[self.labels[shuffled] == label][:share] for label, share in enumerate(shares)]
+        return np.sort(np.concatenate(kept))
 
     def title(self, group: int) -> str:
         """How the user knows a group: "id 17", "line 5" or "feature 3", with its file if there are several."""
@@ -119,9 +131,18 @@ def read_answers(
         last_id=max(_last_id(file) for file in files),
         blank=sum(file.names.count("") for file in files),
         outside=sum(file.outside for file in files),
+        kind=_kind(files),
         notes=tuple(notes),
         _parts=tuple(parts),
     )
+
+
+def _kind(files: Sequence[AnswerFile]) -> HeldOut:
+    if not all(file.shapes for file in files):
+        return "block"
+    if any(file.areas.pixels.any() for file in files):
+        return "polygon"
+    return "point"
 
 
 def _classes(files: Sequence[AnswerFile]) -> tuple[list[str], list[np.ndarray]]:
@@ -131,7 +152,7 @@ def _classes(files: Sequence[AnswerFile]) -> tuple[list[str], list[np.ndarray]]:
         features = np.union1d(file.points.features, np.flatnonzero(file.areas.pixels))
         used.extend(file.names[feature] for feature in features.tolist())
     spellings = common_spellings(used)
-    classes = sorted(set(spellings.values()), key=lambda name: numbers_first(name_key(name)))
+    classes = sorted(set(spellings.values()), key=lambda name: numbers_first(class_key(name)))
     _check_classes(classes, files)
     numbers = {name: classes.index(spelling) for name, spelling in spellings.items()}
     return classes, [_numbered(file.names, numbers) for file in files]

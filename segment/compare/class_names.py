@@ -8,18 +8,13 @@ from collections.abc import Iterable, Sequence
 
 from segment.base.bands import listing
 from segment.errors import InputError
+from segment.model.legend import class_key
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\ufeff]")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0")  # A column of numbers with gaps is often saved as 3.0.
 _NO_ANSWER = re.compile(r"NA|(?i:#?n/a|nan|null)|[-?]+")
 # The first group that a file has a field of decides, since a `name` beside a `class` is that of the site.
 _USUAL_CLASS_FIELDS = (("class", "class_name", "classname", "class_id", "landcover"), ("label", "name", "type"))
-
-
-def name_key(name: str) -> str:
-    """What is the same in all spellings of a name, whatever their case, spaces or encoding of accents."""
-    words = unicodedata.normalize("NFKC", name).casefold().split()
-    return " ".join(words)
 
 
 def numbers_first(name: str) -> tuple[float, str]:
@@ -49,12 +44,12 @@ def common_spellings(names: Iterable[str]) -> dict[str, str]:
     uses = Counter(names)
     alike = defaultdict(list)
     for name in uses:
-        alike[name_key(name)].append(name)
+        alike[class_key(name)].append(name)
 
     def preference(name: str) -> tuple[int, bool, str]:
         return -uses[name], name.isupper(), name
 
-    return {name: min(alike[name_key(name)], key=preference) for name in uses}
+    return {name: min(alike[class_key(name)], key=preference) for name in uses}
 
 
 def class_field(fields: Sequence[str], asked: str | None, file: str) -> str:

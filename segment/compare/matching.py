@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.base.bands import listing
-from segment.compare.class_names import name_key
 from segment.errors import InputError
+from segment.model.legend import class_key
 
 BY_NAME = "name"
 BY_OVERLAP = "overlap"
@@ -39,13 +39,13 @@ def match_classes(
     elif match is None:
         _check_default(classes, values, names)
 
-    spellings = {name_key(name): name for name in classes}
+    spellings = {class_key(name): name for name in classes}
     matched = {}
     ways = {}
     for value, counts in zip(values, table.T, strict=True):
         if value in names or match == BY_NAME:
             name = names.get(value, f"unnamed {value}").strip()
-            matched[value] = spellings.setdefault(name_key(name), name)
+            matched[value] = spellings.setdefault(class_key(name), name)
             ways[value] = BY_NAME
         else:
             matched[value] = classes[counts.argmax()]
@@ -56,7 +56,7 @@ def match_classes(
 def _check_default(classes: Sequence[str], values: Sequence[int], names: Mapping[int, str]) -> None:
     """Refuse where the default would give a figure that says nothing of the map."""
     any_unnamed = any(value not in names for value in values)
-    shared = {name_key(name) for name in names.values()} & {name_key(name) for name in classes}
+    shared = {class_key(name) for name in names.values()} & {class_key(name) for name in classes}
     only_numbers = all(name.lstrip("-").isdigit() for name in classes)
     # A few names that a reference in words lacks are just wrong there. Otherwise the two may be different legends.
     if names and not shared and (only_numbers or not any_unnamed):

@@ -7,10 +7,10 @@ import numpy as np
 
 from segment.base.bands import listing
 from segment.compare.assessment import ClassEstimate
-from segment.compare.class_names import name_key
 from segment.compare.designs import Weighting
 from segment.compare.estimates import OFF_THE_MAP, Estimate, Tally
 from segment.compare.maps import MapAreas
+from segment.model.legend import class_key
 
 _TELLING_PART = 0.1  # of a class's area
 
@@ -30,11 +30,11 @@ def weighted_figures(
 
     Ground for which no observation stands could be of any class. It is in no adjusted area, and in every margin.
     """
-    numbers = {name_key(name): number for number, name in enumerate(classes)}
+    numbers = {class_key(name): number for number, name in enumerate(classes)}
     mapped_sizes = np.zeros(len(classes))
     for value, name in counts_as.items():
-        if name_key(name) in numbers:
-            mapped_sizes[numbers[name_key(name)]] += areas.sizes.get(value, 0)
+        if class_key(name) in numbers:
+            mapped_sizes[numbers[class_key(name)]] += areas.sizes.get(value, 0)
 
     tally = _tally(weighting, numbers, counts_as)
     unsampled = weighting.unsampled / areas.total
@@ -81,7 +81,7 @@ def _notes_on_rare_classes(tally: Tally, entries: Sequence[ClassEstimate]) -> li
 
 def _tally(weighting: Weighting, numbers: Mapping[str, int], counts_as: Mapping[int, str]) -> Tally:
     def number_of(name: str) -> int:
-        return numbers.get(name_key(name), OFF_THE_MAP)
+        return numbers.get(class_key(name), OFF_THE_MAP)
 
     kinds = sorted(weighting.counts)
     sampled, strata = np.unique(np.array([kind.stratum for kind in kinds], int), return_inverse=True)

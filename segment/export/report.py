@@ -58,15 +58,15 @@ def write_report(
     views: Sequence[View],
     notes: Sequence[str],
     provenance: Mapping[str, str],
-    indices: Path,
+    indices: Path | None,
     totals: bool = True,
 ) -> None:
     """Write the report of a scene or a batch.
 
     `provenance` holds the headings and text of what reproduces the run, and `indices` is the figure that
-    `draw_indices` wrote. `totals` is False when the classes' areas count some ground twice.
+    `draw_indices` wrote, which a taught model lacks. `totals` is False when the classes' areas count some ground twice.
     """
-    distances = _class_separability(model)
+    distances = model.separability
     page = render(
         "report.html",
         name=name,
@@ -79,7 +79,7 @@ def write_report(
         views=[_encoded(view) for view in views],
         palette=model.palette.tolist(),
         thumbnails=_thumbnail_uris(views),
-        indices=data_uri(indices.read_bytes(), "image/png"),
+        indices=indices and data_uri(indices.read_bytes(), "image/png"),
         chart=signature_chart(model.band_set.bands, classes),
         distances=distances,
         show_distances=model.k <= _LARGEST_MATRIX,
@@ -110,14 +110,6 @@ def _thumbnail_uris(views: Sequence[View]) -> dict[int, str]:
         return {}
     thumbnails = views[0].thumbnails
     return {k: png_uri(Image.fromarray(pixels)) for k, pixels in thumbnails.items()}
-
-
-def _class_separability(model: Model) -> np.ndarray:
-    """(classes, classes) distances. A merged class is as close to another as the closest of its clusters."""
-    between_clusters = model.candidate.separability
-    members = [list(entry.clusters) for entry in model.classes]
-    class_to_cluster = np.array([between_clusters[clusters].min(axis=0) for clusters in members])
-    return np.array([class_to_cluster[:, clusters].min(axis=1) for clusters in members])
 
 
 def _suggested_merges(classes: Sequence[ClassSummary], distances: np.ndarray) -> list[_Merge]:

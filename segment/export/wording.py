@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
+from segment.base.bands import listing
 from segment.base.methods import ALGORITHMS, INDICES
 from segment.label.summary import ClassSummary
+from segment.model.evidence import Evidence
+from segment.model.lesson import FEWEST_ANSWERS, Lesson
 from segment.model.model import Model
+from segment.model.split import Split
 
 _RUNNERS_UP = 3
+_SHOWN_CASES = 5
 _LEAST_K = 2
 _TIED_WINS = 0.2  # A runner-up that wins this often is as good a choice.
 
@@ -30,45 +35,83 @@ def share(entry: ClassSummary, classes: Sequence[ClassSummary]) -> str:
 
 
 def runners_up(model: Model) -> list[int]:
-    """The best few values of K, other than the one in use."""
-    others = [k for k in model.evidence.ranking if k != model.chosen]
+    """The best few values of K that the model can take, other than the one in use."""
+    others = [k for k in model.evidence.ranking if k != model.chosen and k in model.candidates]
     return others[:_RUNNERS_UP]
 
 
 def choice(model: Model) -> list[str]:
-    """Sentences on how K was chosen, and on how far to trust it. They name options as keywords."""
+    """Sentences on how the classes came about, and on how far to trust them. They name options as keywords."""
+    sentences = _lesson_sentences(model, model.lesson) if model.lesson else _fit_sentences(model)
+    for split in model.candidate.splits:
+        sentences += _split_sentences(split)
+    cluster_count = len(model.candidate.legend)
+    if model.k != cluster_count:
+        sentences.append(f"Its {cluster_count} clusters are merged into {model.k} classes.")
+    return sentences
+
+
+def _fit_sentences(model: Model) -> list[str]:
     if len(model.candidates) == 1:
         sentences = [f"K = {model.chosen}, the only K searched."]
+    elif model.partition:  # The splits that follow are what is in question now.
+        sentences = [f"The fit had K = {model.chosen}."]
     else:
-        sentences = _search_sentences(model)
+        sentences = _search_sentences(model.evidence, model.chosen)
 
     algorithms = {candidate.algorithm for candidate in model.candidates.values()}
     if len(algorithms) > 1:
         winner = ALGORITHMS[model.candidate.algorithm]
         sentences.append(f"At this K the best partition is that of {winner.title}.")
-    if model.k != model.chosen:
-        sentences.append(f"Its {model.chosen} clusters are merged into {model.k} classes.")
     if not model.evidence.clear:
         sentences.append("The scene has no clear classes: the map cuts a continuum, and another K would do as well.")
     return sentences
 
 
-def _search_sentences(model: Model) -> list[str]:
+def _split_sentences(split: Split) -> list[str]:
+    values = listing([str(part + 1) for part in split.parts])
+    sentences = [f"Class {split.divided + 1} was split into {values}."]
+    if len(split.evidence.wins) > 1:
+        sentences += _search_sentences(split.evidence, split.rule.k)
+    if not split.evidence.clear:
+        sentences.append("No gap sets these parts apart: they cut a continuum.")
+    return sentences
+
+
+def _lesson_sentences(model: Model, lesson: Lesson) -> list[str]:
+    sentences = [f"Taught {len(lesson.classes)} classes from {lesson.answers:,} answers."]
+    if lesson.accuracy is None:
+        sentences.append("No class has two answers, so none can be cross-validated.")
+    else:
+        sentences.append(
+            f"Cross-validated by {lesson.held_out}, {lesson.accuracy:.0%} is right. "
+            "For the accuracy of the map itself, use `segment.check_points`."
+        )
+    if lesson.thin:
+        sentences.append(f"Thin evidence, with under {FEWEST_ANSWERS} answers each: {listing(lesson.thin)}.")
+    if lesson.contradictions:
+        cases = [f"{case.answer} ({case.given}, but like {case.expected})" for case in lesson.contradictions]
+        sentences.append(f"These answers contradict the rest, so look again: {listing(cases, _SHOWN_CASES)}.")
+    if unnamed := [entry.name for entry in model.classes if entry.naming == "numbered"]:
+        sentences.append(f"Cover unlike every answer has no name: {listing(unnamed)}. `segment.ask` will ask about it.")
+    return sentences
+
+
+def _search_sentences(evidence: Evidence, chosen: int) -> list[str]:
     """What the search over several values of K found."""
-    evidence = model.evidence
     index = INDICES[evidence.index]
     best, *others = evidence.ranking
-    least = min(model.candidates)
-    most = max(model.candidates)
+    least = min(evidence.wins)
+    most = max(evidence.wins)
 
     wins = evidence.wins[best]
     verdict = f"{index.title} chose K = {best} from {least}-{most}, and it wins {wins:.0%} of resamples."
-    if best != model.chosen:
-        verdict = f"K = {model.chosen}, as asked. {verdict}"
+    if best != chosen:
+        verdict = f"K = {chosen}, as asked. {verdict}"
     sentences = [verdict]
 
     if others:
-        standings = [_standing(model, k, best) for k in others[:_RUNNERS_UP]]
+        standings = [_standing(evidence, k, best) for k in others[:_RUNNERS_UP]]
         sentences.append(f"Runners-up: {', '.join(standings)}.")
     tied = [k for k in others if evidence.wins[k] >= _TIED_WINS]
     if tied:
@@ -83,9 +126,8 @@ def _search_sentences(model: Model) -> list[str]:
     return sentences
 
 
-def _standing(model: Model, k: int, best: int) -> str:
+def _standing(evidence: Evidence, k: int, best: int) -> str:
     """How far a runner-up is behind the best K, and how often it wins."""
-    evidence = model.evidence
     curve = evidence.scores[evidence.index]
     low, high = sorted([curve[k] or 0.0, curve[best] or 0.0])
     behind = 0.0

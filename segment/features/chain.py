@@ -8,7 +8,7 @@ import numpy as np
 from segment.base.window import Window
 from segment.kernels.centres import padded
 from segment.kernels.features import compress, double, halve, mix, project, roughness, smooth, tabulate_logs
-from segment.model.recipe import Compress, Halved, Mix, Recipe, Smooth, Spectral, Step, Texture
+from segment.model.recipe import Compress, Halved, Joined, Mix, Recipe, Smooth, Spectral, Step, Texture, halo_of
 from segment.scenes.halo import HaloWindow
 from segment.scenes.scene import SceneInfo
 from segment.scenes.windows import HALOS_PER_SIDE
@@ -66,6 +66,7 @@ class FeatureChain:
         corner: Corner = (0, 0),
     ) -> None:
         self.halo = recipe.halo
+        self._feature_count = recipe.feature_count
         self._corner = corner
         self._project = Projector(recipe.spectral, scales, offsets)
         self._later_steps = recipe.steps[1:]
@@ -91,6 +92,16 @@ class FeatureChain:
         placed = needed.moved(*self._corner)
         return run_steps(self._later_steps, features, (placed.top, placed.left))
 
+    def at(self, source: HaloWindow, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The (features, pixels) of some pixels of the source's window."""
+        features = np.zeros((self._feature_count, len(rows)), np.float32)
+        for chunk in self.chunks(source.window):
+            members = np.flatnonzero(chunk.holds(rows, columns))
+            if members.size:
+                box = Window.holding(rows[members], columns[members])
+                features[:, members] = self(source, box)[:, rows[members] - box.top, columns[members] - box.left]
+        return features
+
 
 def run_steps(steps: Iterable[Step], features: np.ndarray, corner: Corner = (0, 0)) -> np.ndarray:
     """Run the steps that follow `Spectral`. Each takes its halo off every side, and may reuse the array."""
@@ -106,11 +117,23 @@ def run_steps(steps: Iterable[Step], features: np.ndarray, corner: Corner = (0, 
             compress(features.reshape(len(features), -1), step.knee)
         elif isinstance(step, Halved):
             features = _by_halves(step, features, top, left)
+        elif isinstance(step, Joined):
+            features = _joined(step, features, top, left)
         else:
             raise NotImplementedError(type(step))
         top += step.halo
         left += step.halo
     return features
+
+
+def _joined(step: Joined, features: np.ndarray, top: int, left: int) -> np.ndarray:
+    whole = Window(0, features.shape[1], 0, features.shape[2])
+    results = []
+    for branch in step.branches:
+        spare = step.halo - halo_of(branch)
+        needed = features[whole.grow(-spare).within(whole)].copy()
+        results.append(run_steps(branch, needed, (top + spare, left + spare)))
+    return np.concatenate(results)
 
 
 def _by_halves(step: Halved, features: np.ndarray, top: int, left: int) -> np.ndarray:

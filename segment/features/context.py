@@ -104,9 +104,19 @@ def fit_mix(points: np.ndarray, context: Context) -> Mix:
         matrix[-1, -1] = TEXTURE_WEIGHT / CARRIED_TEXTURE_WEIGHT
     if context.equalise:  # Weak directions, such as hue, then count nearly as much as brightness.
         spectral = np.s_[:spectral_count, :spectral_count]
-        variances, axes = np.linalg.eigh(covariance[spectral])
-        matrix[spectral] = axes / np.sqrt(variances + EQUALISING_RIDGE) @ axes.T
+        matrix[spectral] = equalising(covariance[spectral], EQUALISING_RIDGE)
+    return leading_mix(points, matrix, COMPONENTS)
 
-    matrix = principal_axes(matrix @ covariance @ matrix.T, COMPONENTS) @ matrix
+
+def equalising(covariance: np.ndarray, ridge: float) -> np.ndarray:
+    """The matrix that divides each principal axis by the root of its variance plus `ridge`."""
+    variances, axes = np.linalg.eigh(covariance)
+    return axes / np.sqrt(variances + ridge) @ axes.T
+
+
+def leading_mix(points: np.ndarray, matrix: np.ndarray, count: int) -> Mix:
+    """The step that gives the first principal components of `matrix` times the points, with a total variance of 1."""
+    covariance = np.atleast_2d(np.cov(points, bias=True))
+    matrix = principal_axes(matrix @ covariance @ matrix.T, count) @ matrix
     matrix /= np.sqrt(np.trace(matrix @ covariance @ matrix.T) or 1)
     return Mix(middle=points.mean(axis=1, dtype=np.float64), matrix=matrix)

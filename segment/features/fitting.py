@@ -28,8 +28,21 @@ class Features:
 
     recipe: Recipe
     sample: Sample  # with its features
-    # Each pixel's mean squared distance from its neighbours, over the typical one. None if they are unrelated.
-    roughness: np.ndarray | None
+    roughness: np.ndarray | None  # each pixel's mean squared distance from its neighbours; None if they are unrelated
+
+    @classmethod
+    def of(cls, recipe: Recipe, sample: Sample) -> "Features":
+        """A sample that has its features by a recipe that is fitted already."""
+        if not recipe.halo:
+            return cls(recipe, sample, roughness=None)
+        return cls(recipe, sample, pixel_roughness(projected_patches(sample, recipe.spectral), sample))
+
+    @property
+    def purity(self) -> np.ndarray:
+        """For each pixel, 1 if it is just like its neighbours, a half if typically so, and near 0 on an edge."""
+        if self.roughness is None:
+            return np.ones(len(self.sample))
+        return 1 / (1 + self.roughness / typical_roughness(self.roughness, self.sample))
 
 
 def raw_features(sample: Sample) -> Features:
@@ -72,8 +85,6 @@ def fit_features(
         roughness = pixel_roughness(projected_patches(sample, spectral), sample)
     else:
         sample = replace(sample, features=_centre_features(patches, sample, recipe))
-    if roughness is not None:
-        roughness = roughness / typical
 
     last_steps: list[LaterStep] = [Compress(KNEE if "compress" in steps else 0.0)]
     if context.needs_mix:

@@ -11,7 +11,7 @@ from segment.features.chain import FeatureChain
 from segment.model.recipe import Recipe
 from segment.scenes.halo import HaloWindow, read_with_halo
 from segment.scenes.sample import Sample
-from segment.scenes.sampling import sampled_blocks
+from segment.scenes.sampling import patches_at, sampled_blocks
 from segment.scenes.scene import Scene
 from segment.scenes.walk import walk
 from segment.scenes.windows import plan_windows
@@ -40,10 +40,8 @@ def with_features(scene: Scene, sample: Sample, recipe: Recipe, map: Map) -> Sam
     features = np.zeros((recipe.feature_count, len(sample)), np.float32)
 
     def measure(source: HaloWindow) -> None:
-        for chunk in chain.chunks(source.window):
-            members = np.flatnonzero(chunk.holds(rows, columns))
-            if members.size:
-                features[:, members] = chain(source, chunk)[:, rows[members] - chunk.top, columns[members] - chunk.left]
+        members = np.flatnonzero(source.window.holds(rows, columns))
+        features[:, members] = chain.at(source, rows[members], columns[members])
 
     done: Iterator[None]
     is_striped = info.block_shape[1] > 2 * side  # Then a block cannot be decoded without its whole row.
@@ -54,6 +52,41 @@ def with_features(scene: Scene, sample: Sample, recipe: Recipe, map: Map) -> Sam
     for _ in done:
         pass
     return replace(sample, features=features)
+
+
+def sample_at(scene: Scene, rows: np.ndarray, columns: np.ndarray, recipe: Recipe, map: Map) -> Sample | None:
+    """Those of some pixels that are valid, in their order and with their features. Each one's key is its number."""
+    info = scene.info
+    chain = FeatureChain.of(recipe, info)
+    halo = max(recipe.halo, 1)
+
+    def pick(source: HaloWindow) -> Sample | None:
+        members = np.flatnonzero(source.window.holds(rows, columns))
+        members = members[source.valid[rows[members] - source.window.top, columns[members] - source.window.left]]
+        if not members.size:
+            return None
+        places = np.stack([np.zeros_like(members), rows[members], columns[members]])
+        sample = patches_at(info, source.pixels, source.held, places, keys=members)
+        return replace(sample, features=chain.at(source, rows[members], columns[members]))
+
+    windows = plan_windows(info, threads=2, halo=halo)
+    boxes = [Window.holding(rows[held], columns[held]) for held in _members_by_window(windows, rows, columns)]
+    if len(boxes) < _FEW_BLOCKS * len(windows):
+        found = map(lambda box: pick(read_with_halo(scene, box, halo)), boxes)
+    else:
+        found = walk(scene, windows, halo, pick, map)
+    parts = [part for part in found if part]
+    if not parts:
+        return None
+    sample = Sample.joined(parts)
+    return sample.take(np.argsort(sample.keys))
+
+
+def _members_by_window(windows: list[Window], rows: np.ndarray, columns: np.ndarray) -> Iterator[np.ndarray]:
+    for window in windows:
+        members = np.flatnonzero(window.holds(rows, columns))
+        if members.size:
+            yield members
 
 
 def _inner(block: Window, extent: Window, halo: int) -> Window:

@@ -21,33 +21,33 @@ _LEAST_RADIUS = 1e-3  # of the spread of the means, for clusters that are single
 
 def describe_trial(trial: Trial, points: Points, sample: Sample, namer: Namer) -> Candidate:
     """The candidate for a trial, with its clusters numbered from dark to bright."""
-    groups = _first_members(trial.partition.labels, DESCRIBED_POINTS // trial.k + _EXTRA_PER_CLUSTER)
+    groups = first_members(trial.partition.labels, DESCRIBED_POINTS // trial.k + _EXTRA_PER_CLUSTER)
     spectra = np.array([sample.pixels[:, group].mean(axis=1, dtype=np.float64) for group in groups])
     by_brightness = np.argsort(spectra.sum(axis=1), kind="stable")
     new_numbers = np.argsort(by_brightness)
 
     members = [points.X[groups[cluster]] for cluster in by_brightness]
     means = np.array([own.mean(axis=0) for own in members])
+    distances = np.concatenate([lengths(own - mean) for own, mean in zip(members, means, strict=True)])
     return Candidate(
         algorithm=trial.algorithm,
         rule=trial.partition.rule.renumbered(new_numbers),
         legend=namer.legend(spectra[by_brightness]),
         means=means,
-        radius=_radius(members, means),
+        radius=reach(distances, means),
         separability=separability(members),
     )
 
 
-def _first_members(labels: np.ndarray, most: int) -> list[np.ndarray]:
+def first_members(labels: np.ndarray, most: int) -> list[np.ndarray]:
     """The numbers of the first points of each cluster."""
     by_cluster = np.argsort(labels.astype(np.uint8), kind="stable")  # Bytes sort in linear time.
     ends = np.cumsum(np.bincount(labels))
     return [group[:most] for group in np.split(by_cluster, ends[:-1])]
 
 
-def _radius(members: list[np.ndarray], means: np.ndarray) -> float:
-    """The distance from every mean at which a pixel is unlike the sample."""
-    distances = np.concatenate([lengths(own - mean) for own, mean in zip(members, means, strict=True)])
+def reach(distances: np.ndarray, means: np.ndarray) -> float:
+    """The distance from every mean at which a pixel is unlike a sample, whose own lie at these from theirs."""
     usual = np.sort(distances)[int(_RADIUS_SHARE * len(distances))]
     spread = lengths(means - means.mean(axis=0)).max()
     return float(_RADIUS_FACTOR * usual + _LEAST_RADIUS * spread)

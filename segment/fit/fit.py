@@ -76,8 +76,8 @@ def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
     sample = features.sample
     usual = sample.usual()
     points = Points(usual.points.T, pixel_weights(features, steps))
-    search_and_choose = partial(_search_and_choose, workers=workers, noise=_search_noise(features.recipe, options))
-    choice = search_and_choose(points, options)
+    choose = partial(search_and_choose, recipe=features.recipe, workers=workers)
+    choice = choose(points, options)
     if choice is None:
         raise InputError(
             f"{name} has {len(points.distinct)} distinct pixels in its sample, and the search cannot cut them into "
@@ -89,7 +89,7 @@ def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
 
     divided = Divided(usual, points, choice)
     if has_room_for_rare_cover(options, enclave_count=0):
-        divided = with_rare_classes(divided, sample, features.recipe, options, search_and_choose)
+        divided = with_rare_classes(divided, sample, features.recipe, options, choose)
     choice = divided.choice
 
     described = usual.pixels[:, :DESCRIBED_POINTS].astype(np.float64)
@@ -114,12 +114,13 @@ def fit_missed_cover(fitted_on: Sample, whole: Sample, model: Model, options: Fi
     return has_missed_cover(model, fitted_on, whole, can_add_class=can_add_class)
 
 
-def _search_and_choose(points: Points, options: FitOptions, workers: Workers, noise: float) -> Choice | None:
+def search_and_choose(points: Points, options: FitOptions, recipe: Recipe, workers: Workers) -> Choice | None:
     """The best trial for each K, and the evidence for the best K. None if no K can be reached."""
     trials = search(points, options, workers)
     if not trials:
         return None
     workers.progress("Scoring", 0, 1)
+    noise = _search_noise(recipe, options)
     return choose_k(trials, _points_to_score(points, options), options, workers.map, noise)
 
 

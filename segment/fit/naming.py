@@ -1,5 +1,6 @@
 """Suggest names for classes from their spectra, and make their legend."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -80,10 +81,10 @@ class Namer:
         for role, at in self._bands.items():
             self._levels[role] = _Levels(*np.quantile(pixels[at], (0.005, 0.5, 0.995)))
 
-    def legend(self, spectra: np.ndarray) -> Legend:
-        """A class for each cluster, from their (clusters, bands) means."""
+    def legend(self, spectra: np.ndarray, taken: Sequence[str] = ()) -> Legend:
+        """A class for each cluster, from their (clusters, bands) means, in other colours than those `taken`."""
         covers = [self._cover(spectrum) for spectrum in spectra]
-        colors = self._colors(spectra, covers)
+        colors = distinct_colors(self._colors(spectra, covers), taken)
         classes = []
         for cluster, (cover, color) in enumerate(zip(covers, colors, strict=True)):
             value = cluster + 1
@@ -99,14 +100,14 @@ class Namer:
             classes.append(Class(value=value, name=name, color=color, naming=naming, id=value, clusters=(cluster,)))
         return tuple(classes)
 
-    def _colors(self, spectra: np.ndarray, covers: list[_Cover | None]) -> list[str]:
-        """A shade of its cover for each cluster that has one, and its own colour for any other, all pushed apart."""
+    def _colors(self, spectra: np.ndarray, covers: list[_Cover | None]) -> np.ndarray:
+        """A shade of its cover for each cluster that has one, and its own colour for any other."""
         wanted = self._painter.colors(spectra)
         for cover in set(covers):
             if cover is not None:
                 clusters = [cluster for cluster, own in enumerate(covers) if own == cover]
                 wanted[clusters] = _shades(cover, len(clusters))
-        return distinct_colors(wanted)
+        return wanted
 
     def _cover(self, means: np.ndarray) -> _Cover | None:
         """The kind of cover that a spectrum shows, or None when unsure."""

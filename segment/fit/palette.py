@@ -4,6 +4,7 @@ Colours are rows of OKLab: lightness from 0 to 1, green to red, and blue to yell
 equally large. The space and its matrices are Björn Ottosson's.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ _EARTH = 1
 _GAP_FOR_ONE = 0.25
 _WIDEST_GAP = 0.13
 # To move a colour's lightness by one gap costs 1.
+_SHADE_SPREAD = 0.1  # of lightness, either way
 _TINT_COST = 3  # to move its hue or chroma as far
 _CROWDING_COST = 16  # to halve its squared distance from another colour
 
@@ -60,8 +62,20 @@ def to_oklab(rgb: np.ndarray) -> np.ndarray:
     return cones @ _CONES_TO_OKLAB.T
 
 
-def distinct_colors(wanted: np.ndarray) -> list[str]:
-    """For each OKLab colour, one of its family that is near it and stands clear of those before it, as #rrggbb.
+def shades_of(color: str, count: int, taken: Sequence[str]) -> list[str]:
+    """Colours like a #rrggbb one, from dark to bright, that stand clear of each other and of those `taken`."""
+    wanted = np.repeat(_from_hex([color]), count, axis=0)
+    wanted[:, 0] += np.linspace(-_SHADE_SPREAD, _SHADE_SPREAD, count)
+    return distinct_colors(wanted, taken)
+
+
+def _from_hex(colors: Sequence[str]) -> np.ndarray:
+    rgb = [list(bytes.fromhex(color[1:])) for color in colors]
+    return to_oklab(np.reshape(rgb, (-1, 3)) / 255)
+
+
+def distinct_colors(wanted: np.ndarray, taken: Sequence[str] = ()) -> list[str]:
+    """For each OKLab colour, one of its family that is near it and stands clear of those before it or `taken`.
 
     Each family has more than 255 colours, and one that is taken costs infinitely much, so no two classes share one.
     """
@@ -69,6 +83,8 @@ def distinct_colors(wanted: np.ndarray) -> list[str]:
     gap = min(_GAP_FOR_ONE / len(wanted) ** (1 / 3), _WIDEST_GAP)
     wanted = _with_lightness_spread(wanted).astype(np.float32)
     clearance = np.full(len(palette.rgb), gap**2, np.float32)  # squared, from the nearest colour that is taken
+    for color in _from_hex(taken).astype(np.float32):
+        clearance = np.minimum(clearance, np.square(palette.oklab - color[:, None]).sum(axis=0))
     colors = []
     for color, family in zip(wanted, _families(wanted), strict=True):
         kin = slice(*np.searchsorted(palette.families, (family, family + 1)))
@@ -76,11 +92,11 @@ def distinct_colors(wanted: np.ndarray) -> list[str]:
         move = (lightness + _TINT_COST * (red + yellow)) / gap**2
         with np.errstate(divide="ignore"):
             crowding = gap**2 / clearance[kin]
-        taken = kin.start + np.argmin(move + _CROWDING_COST * crowding)
+        best = kin.start + np.argmin(move + _CROWDING_COST * crowding)
 
-        distances = np.square(palette.oklab - palette.oklab[:, taken, None]).sum(axis=0)
+        distances = np.square(palette.oklab - palette.oklab[:, best, None]).sum(axis=0)
         clearance = np.minimum(clearance, distances)
-        colors.append("#" + palette.rgb[taken].tobytes().hex())
+        colors.append("#" + palette.rgb[best].tobytes().hex())
     return colors
 
 

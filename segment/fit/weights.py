@@ -10,7 +10,7 @@ from segment.features.fitting import Features
 from segment.points.points import Points
 
 TEMPERING = 0.8  # A pixel's weight is the density around it to the minus this power,
-PURITY = 0.5  # times one plus its roughness to the minus this one.
+PURITY = 0.5  # times its purity to this one.
 DENSITY_FLOOR = 0.01  # Cover rarer than this gains no more weight.
 
 _KERNEL_RADIUS = 1.4  # in standard deviations of the whole scene
@@ -25,8 +25,8 @@ def pixel_weights(features: Features, steps: Collection[str]) -> np.ndarray:
     # After wide smoothing the sparse pixels are borders and odd objects, which should gain no weight.
     if "balance" in steps and features.recipe.halo <= 1:
         weights *= (_density(features.sample.points.compress(usual, axis=1)) + DENSITY_FLOOR) ** -TEMPERING
-    if "purity" in steps and features.roughness is not None:
-        weights *= (1 + features.roughness[usual]) ** -PURITY
+    if "purity" in steps:
+        weights *= features.purity[usual] ** PURITY
     return weights / weights.mean()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.base.window import Window
-from segment.cluster import Assigner
+from segment.cluster.splits import ClassAssigner
 from segment.features.chain import FeatureChain
 from segment.label.reduction import Picked, Reduction
 from segment.label.summary import NO_CONFIDENCE
@@ -75,8 +75,7 @@ class Labeller:
     ) -> None:
         self.halo = model.recipe.halo
         self._features = FeatureChain.of(model.recipe, info)
-        self._assign = Assigner(model.candidate.rule)
-        self._cluster_values = model.cluster_values
+        self._assign = ClassAssigner(model)
         self._confidence = confidence
         self._reduction = reduction
         self._probe = probe
@@ -105,7 +104,7 @@ class Labeller:
     def _label_chunk(self, features: np.ndarray, valid: np.ndarray, planes: np.ndarray) -> None:
         labels = np.empty(valid.size, np.uint8)
         confidence = np.empty(valid.size, np.float32) if self._confidence else None
-        self._assign(features.reshape(len(features), -1), self._cluster_values, labels, confidence)
+        self._assign(features.reshape(len(features), -1), labels, confidence)
         np.multiply(labels.reshape(valid.shape), valid, out=planes[0])
         if confidence is not None:
             percent = confidence.reshape(valid.shape) * 100 + 0.5  # The cast rounds down.

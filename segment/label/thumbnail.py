@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segment.cluster import Assigner
+from segment.cluster.splits import ClassAssigner
 from segment.label.labeller import LabelBlock
 from segment.label.reduction import Picked, Reduction
 from segment.model.model import Model
@@ -44,6 +44,6 @@ class FeatureThumbnail:
     def picture(self, model: Model) -> np.ndarray:
         """A small RGBA map by a model with these features."""
         labels = np.empty(self._valid.size, np.uint8)
-        assign = Assigner(model.candidate.rule)
-        assign(self._features.reshape(len(self._features), -1), model.cluster_values, labels)
+        assign = ClassAssigner(model)
+        assign(self._features.reshape(len(self._features), -1), labels)
         return model.palette[labels.reshape(self._valid.shape) * self._valid]

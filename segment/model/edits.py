@@ -3,14 +3,16 @@
 An edit knows a class by its `id`, so it means the same whatever edits came before it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 
 from msgspec import Struct
 
+from segment.base.bands import listing
 from segment.errors import InputError
-from segment.model.legend import Class, Legend, Naming, numbered_name
+from segment.model.legend import Class, Legend, Naming, class_key, numbered_name
 
 _NAMING_STRENGTH: dict[Naming, int] = {"numbered": 0, "suggested": 1, "given": 2}
 
@@ -61,6 +63,17 @@ class Recolor(_Edit, frozen=True):
 Edit = Merge | Rename | Recolor
 
 
+def find_class(legend: Legend, given: object) -> Class:
+    """The class that has this value or, failing that, this name."""
+    text = str(given).strip()
+    found = [entry for entry in legend if str(entry.value) == text]
+    found = found or [entry for entry in legend if class_key(entry.name) == class_key(text)]
+    if len(found) != 1:
+        choices = listing([f"{entry.value} ({entry.name})" for entry in legend])
+        raise InputError(f"The model has no one class {given!r}. Pick from {choices}.")
+    return found[0]
+
+
 def _class_with_id(legend: Legend, id: int) -> Class:
     for entry in legend:
         if entry.id == id:
@@ -96,6 +109,8 @@ def edits_by_value(
     for values in (*merged_values, names, colors):
         _check_values(values, len(legend))
 
+    merged_values += _with_one_name(legend, merged_values, names)
+
     edits: list[Edit] = []
     for group in _groups_after(merged_values, len(legend)):
         ids = tuple(legend[value - 1].id for value in group)
@@ -108,6 +123,17 @@ def edits_by_value(
         if color is not None:
             edits.append(Recolor(min(ids), color))
     return edits
+
+
+def _with_one_name(legend: Legend, merges: list[set[int]], names: Mapping[int, str]) -> list[set[int]]:
+    """For each new name, the classes that would have it from the user."""
+    values_by_name = defaultdict(set)
+    for group in _groups_after(merges, len(legend)):
+        new = [str(names[value]) for value in group if value in names]
+        old = [legend[value - 1].name for value in group if legend[value - 1].naming == "given"]
+        for name in (new or old)[:1]:
+            values_by_name[class_key(name)].update(group)
+    return [values_by_name[class_key(str(name))] for name in names.values()]
 
 
 def _checked_merges(merges: Iterable[Sequence[int]]) -> list[set[int]]:
@@ -139,7 +165,7 @@ def _one_for(group: list[int], by_value: Mapping[int, str], what: str) -> str | 
     given = [by_value[value] for value in group if value in by_value]
     if not given:
         return None
-    if any(other != given[0] for other in given):
+    if len({class_key(str(text)) for text in given}) > 1:
         listed = ", ".join(map(str, group))
         raise InputError(f"Classes {listed} are merged, but get different {what}. Give them one.")
     return given[0]

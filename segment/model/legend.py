@@ -1,6 +1,7 @@
 """The classes of a map: their numbers, names and colours, and the clusters that each holds."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -67,6 +68,12 @@ def class_title(name: str, suggested: bool) -> str:
     if suggested:
         return f"{name} (suggested)"
     return name
+
+
+def class_key(name: str) -> str:
+    """What is the same in all spellings of a name, whatever their case, spaces or encoding of accents."""
+    words = unicodedata.normalize("NFKC", name).casefold().split()
+    return " ".join(words)
 
 
 def numbered_name(value: int) -> str:

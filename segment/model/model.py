@@ -16,8 +16,10 @@ from segment.model.checks import Finite, Positive, require, require_shape
 from segment.model.edits import Edit, edits_by_value
 from segment.model.evidence import Evidence
 from segment.model.legend import Legend, check_legend, numbered_name
+from segment.model.lesson import Lesson
 from segment.model.recipe import Recipe
 from segment.model.rule import Rule
+from segment.model.split import Split
 
 
 class Reading(TypedDict, total=False):
@@ -38,12 +40,13 @@ class FillDecision:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Candidate:
-    """The partition that the search found for one K. Its clusters run from dark to bright."""
+    """A partition into clusters. Those that the search found for one K run from dark to bright."""
 
     algorithm: str
     rule: Rule
+    splits: tuple[Split, ...] = ()  # which follow the rule, in this order
     legend: Legend  # as fitted, one class a cluster
-    means: np.ndarray  # (clusters, features)
+    means: np.ndarray  # (means, features): of each cluster, or of each kind of ground that a lesson saw
     radius: Finite  # A pixel this far from every mean is unlike the sample.
     separability: np.ndarray  # (clusters, clusters), Jeffries-Matusita distances from 0 to 2
 
@@ -51,8 +54,13 @@ class Candidate:
         k = len(self.legend)
         require(self.algorithm in ALGORITHMS, "an algorithm is unknown")
         require(2 <= k <= MAX_K, "a legend has too few or too many classes")
-        require(self.rule.clusters == set(range(k)), f"the rule for K={k} has other clusters")
-        require_shape(self.means, "means", k, self.rule.feature_count)
+        clusters = self.rule.clusters
+        for split in self.splits:
+            require(clusters == set(range(len(split.joined))), "a split follows other clusters")
+            require(split.rule.feature_count == self.rule.feature_count, "a split has other features")
+            clusters = set(range(split.cluster_count))
+        require(clusters == set(range(k)), f"the rule for K={k} has other clusters")
+        require_shape(self.means, "means", None, self.rule.feature_count)
         require_shape(self.separability, "separability", k, k)
         check_legend(self.legend, k)
 
@@ -73,7 +81,9 @@ class Model:
     band_names : list of str
         The bands that it was fitted on.
     evidence : Evidence
-        The scores behind the choice of K.
+        The scores behind the choice of K, in the fit that it started from.
+    lesson : Lesson or None
+        What it was taught from, and how well, if it was.
 
     Examples
     --------
@@ -83,26 +93,32 @@ class Model:
     """
 
     classes: Legend
-    chosen: int  # the K of the candidate in use
+    chosen: int  # the K of the candidate in use, or of the one that was split or taught
     band_set: BandSet
     reading: Reading
     fills: tuple[FillDecision, ...] = ()
     evidence: Evidence
     stretch: np.ndarray  # (2, bands), the values that pictures show as black and as white
     recipe: Recipe
-    candidates: dict[int, Candidate]  # by K
+    candidates: dict[int, Candidate]  # by K; a taught model has other features, and so has none
+    partition: Candidate | None = None  # in use instead of the chosen one, after a split or a lesson
+    lesson: Lesson | None = None
 
     def __post_init__(self) -> None:
         bands = self.band_set.bands
         require(all(1 <= band.position <= self.band_set.offered for band in bands), "a band's position is out of range")
         require_shape(self.stretch, "stretch", 2, len(bands))
         require_shape(self.recipe.spectral.origin, "origin", len(bands))
-        require(self.chosen in self.candidates, "chosen is none of the candidates")
-        require(self.evidence.wins.keys() == self.candidates.keys(), "the evidence is for other K")
+        require(self.chosen in self.evidence.wins, "chosen is none of the candidates")
+        if self.lesson and self.partition:
+            require(not self.candidates, "a taught model has candidates")
+        else:
+            require(self.evidence.wins.keys() == self.candidates.keys(), "the evidence is for other K")
         for k, candidate in self.candidates.items():
             require(len(candidate.legend) == k, f"the candidate for K={k} has other clusters")
+        for candidate in (self.candidate, *self.candidates.values()):
             require(candidate.rule.feature_count == self.recipe.feature_count, "a rule has other features")
-        check_legend(self.classes, self.chosen)
+        check_legend(self.classes, len(self.candidate.legend))
 
     def __repr__(self) -> str:
         names = listing([entry.name for entry in self.classes])
@@ -116,7 +132,7 @@ class Model:
     @property
     def candidate(self) -> Candidate:
         """The partition in use."""
-        return self.candidates[self.chosen]
+        return self.partition or self.candidates[self.chosen]
 
     @property
     def band_origins(self) -> np.ndarray:
@@ -130,10 +146,18 @@ class Model:
     @property
     def cluster_values(self) -> np.ndarray:
         """The value of each cluster's class."""
-        values = np.zeros(self.chosen, np.uint8)
+        values = np.zeros(len(self.candidate.legend), np.uint8)
         for entry in self.classes:
             values[list(entry.clusters)] = entry.value
         return values
+
+    @property
+    def separability(self) -> np.ndarray:
+        """(classes, classes) distances. A merged class is as close to another as the closest of its clusters."""
+        between_clusters = self.candidate.separability
+        members = [list(entry.clusters) for entry in self.classes]
+        class_to_cluster = np.array([between_clusters[clusters].min(axis=0) for clusters in members])
+        return np.array([class_to_cluster[:, clusters].min(axis=1) for clusters in members])
 
     @property
     def palette(self) -> np.ndarray:
@@ -144,19 +168,21 @@ class Model:
         return palette
 
     def with_k(self, k: int) -> "Model":
-        """The same model at another K of its sweep, with that K's unedited legend.
+        """The same model at another K of its sweep, with that K's unedited legend and without any splits.
 
         Raises
         ------
         InputError
             If the fit did not search that K.
         """
+        if self.lesson:
+            raise InputError("A taught model has your classes, and no other K. Leave `k` out, or use `segment.split`.")
         if k not in self.candidates:
             searched = ", ".join(map(str, self.candidates))
             raise InputError(
                 f"The model has no partition for K={k!r}. Pick from {searched}, or fit again with a wider `k`."
             )
-        return replace(self, chosen=int(k), classes=self.candidates[k].legend)
+        return replace(self, chosen=int(k), classes=self.candidates[k].legend, partition=None)
 
     def edited(self, edits: Iterable[Edit]) -> "Model":
         """The model after these edits, in their order."""
@@ -172,6 +198,8 @@ class Model:
         color: Mapping[int, str] | None = None,
     ) -> "Model":
         """Merge, name and recolour classes. Numbers mean the classes before the merge; afterwards they run from 1.
+
+        Two classes that are given one name become one class.
 
         Parameters
         ----------

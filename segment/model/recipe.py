@@ -53,6 +53,12 @@ class Spectral(Step, frozen=True):
     def feature_count(self, given: int) -> int:
         return len(self.matrix)
 
+    @property
+    def keeps_raw_values(self) -> bool:
+        """Whether the features are just the bands, as the published methods take them."""
+        is_unmixed = np.array_equal(self.matrix, np.eye(len(self.spread)))
+        return is_unmixed and bool((self.spread == 1).all())
+
 
 class Smooth(Step, frozen=True):
     """Averages a pixel's features with those of eight neighbours, which count less the more they differ."""
@@ -107,17 +113,34 @@ class Halved(Step, frozen=True):
 
     @property
     def halo(self) -> int:
-        return 2 * _halo(self.steps) + 2
+        return 2 * halo_of(self.steps) + 2
 
     def feature_count(self, given: int) -> int:
         return _feature_count(self.steps, given)
 
 
-LaterStep = Texture | Smooth | Mix | Compress | Halved
+class Joined(Step, frozen=True):
+    """Runs each branch of steps on the same features, and gives the features of all, one branch after another."""
+
+    branches: tuple[tuple["LaterStep", ...], ...]
+
+    def __post_init__(self) -> None:
+        require(self.branches, "a joined step has no branch")
+
+    @property
+    def halo(self) -> int:
+        return max(map(halo_of, self.branches))
+
+    def feature_count(self, given: int) -> int:
+        return sum(_feature_count(branch, given) for branch in self.branches)
+
+
+LaterStep = Texture | Smooth | Mix | Compress | Halved | Joined
 AnyStep = Spectral | LaterStep
 
 
-def _halo(steps: Iterable[Step]) -> int:
+def halo_of(steps: Iterable[Step]) -> int:
+    """How far some steps look, one after another."""
     return sum(step.halo for step in steps)
 
 
@@ -148,7 +171,7 @@ class Recipe:
     @property
     def halo(self) -> int:
         """How many pixels around a window its features depend on."""
-        return _halo(self.steps)
+        return halo_of(self.steps)
 
     @property
     def feature_count(self) -> int:

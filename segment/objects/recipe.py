@@ -22,14 +22,9 @@ def cutting_recipe(model: Model) -> Recipe:
     The model's own smoothing is meant to wipe out the differences within a class, which are what parts two fields.
     """
     spectral = model.recipe.spectral
-    if _keeps_raw_values(spectral):
+    if spectral.keeps_raw_values:
         spectral = _stretched_spectral(model.stretch)
     return Recipe((spectral, *_SMOOTHING, Compress(_KNEE)))
-
-
-def _keeps_raw_values(spectral: Spectral) -> bool:
-    is_unmixed = np.array_equal(spectral.matrix, np.eye(len(spectral.spread)))
-    return is_unmixed and bool((spectral.spread == 1).all())
 
 
 def _stretched_spectral(stretch: np.ndarray) -> Spectral:

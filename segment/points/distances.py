@@ -28,3 +28,14 @@ def closeness(distances: np.ndarray) -> np.ndarray:
     """
     least = distances.min(axis=0)
     return np.divide(least, distances, out=np.ones_like(distances), where=distances > 0)
+
+
+def many_distances(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return the distance between each pair of points from two long lists, as (len(rows), len(columns)).
+
+    One matrix product makes it fast, and precise only for points about as far from each other as from the origin.
+    """
+    squares = rows @ (-2 * columns.T)
+    squares += np.square(rows).sum(axis=1)[:, None]
+    squares += np.square(columns).sum(axis=1)
+    return np.asarray(np.sqrt(np.maximum(squares, 0, out=squares), out=squares))

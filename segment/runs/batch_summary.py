@@ -115,8 +115,10 @@ class BatchSummary:
         from segment.export.report import write_report
 
         name = f"A batch of {len(self._sources):,} tiles"
-        indices = self.stage / "indices.png"
-        draw_indices(indices, name.lower(), self._model)
+        indices = None
+        if not self._model.lesson:
+            indices = self.stage / "indices.png"
+            draw_indices(indices, name.lower(), self._model)
         write_report(
             self.stage / REPORT_FILE,
             name=name,
@@ -128,7 +130,8 @@ class BatchSummary:
             indices=indices,
             totals=totals,
         )
-        indices.unlink()
+        if indices:
+            indices.unlink()
 
     def _example_views(self) -> list["View"]:
         views = []

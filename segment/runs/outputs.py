@@ -84,7 +84,7 @@ def write_documents(scene_map: SceneMap, summary: SceneSummary, paths: dict[str,
         views=[report_view(scene_map, "The scene on the left, its classes on the right")],
         notes=summary.notes,
         provenance=provenance(request),
-        indices=paths["indices"],
+        indices=paths.get("indices"),
     )
 
 

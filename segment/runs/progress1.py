@@ -44,7 +44,7 @@ def model_texts(model: Model) -> list[str]:
     """Each text that format 1 could give this model. There is none if it could not hold it."""
     transform = _transform(model.recipe)
     has_enclaves = any(candidate.rule.enclaves for candidate in model.candidates.values())
-    if transform is None or has_enclaves or model.fills:
+    if transform is None or has_enclaves or model.fills or model.partition:
         return []
     content = _content(model, transform)
     # Wavelengths from the table of sensors were written as 490 after a fit, and as 490.0 after loading.

@@ -29,7 +29,7 @@ def provenance(request: Request) -> dict[str, str]:
 def _command(request: Request) -> list[str]:
     words = ["segment"]
     if request.model:
-        words += ["apply", request.model_path or "MODEL"]
+        words += ["apply", request.model_path or request.saved_model_path or "MODEL"]
     words += request.arguments
 
     changed = request.options.changed()
@@ -44,6 +44,8 @@ def _command(request: Request) -> list[str]:
 
 def _is_at_another_k(model: Model) -> bool:
     """Whether the model is as `with_k` left it."""
+    if model.partition:
+        return False
     return model.chosen != model.evidence.ranking[0] and model.classes == model.candidate.legend
 
 

@@ -46,7 +46,14 @@ class Request:
     options: Options
     model: Model | None = None  # to apply, instead of fitting one
     model_path: str | None = None
+    saved_model_path: str | None = None  # where a model that was just taught or split is to be written
     batch: bool = False
+
+    @property
+    def given_model(self) -> Model:
+        """The model of a request that is sure to have one."""
+        assert self.model is not None
+        return self.model
 
     def output_paths(self, folder: Path, name: str) -> dict[str, Path]:
         """The files that the scene called `name` gets, by kind."""
@@ -58,6 +65,8 @@ class Request:
     def _wants(self, output: _Output) -> bool:
         shares_model = self.batch and not self.options.fit.per_scene
         if shares_model and not output.for_tiles:
+            return False
+        if output.kind == "indices" and self.model and self.model.lesson:  # No index chose its classes.
             return False
         if output.switch:
             return bool(getattr(self.options.finish, output.switch))
@@ -83,6 +92,13 @@ def make_request(scene: object, keywords: Mapping[str, object], model: object = 
 
     repeated = {name: value for name, value in model.reading.items() if keywords.get(name) is None}
     return replace(request, model=model, options=parse_options({**keywords, **repeated}))
+
+
+def request_with_model(scene: object, keywords: Mapping[str, object], model: object) -> Request:
+    """Check the keywords of a run that cannot do without its model."""
+    if model is None:
+        raise refusal("model", model, "is not a model", "Give one, or fit one with segment.run")
+    return make_request(scene, keywords, model)
 
 
 def _as_typed(scene: object) -> tuple[str, ...]:

@@ -132,7 +132,7 @@ class Result:
 
 def _model_keys(model: Model | None) -> dict[str, Any]:
     if model is None:
-        return {"index": None, "algorithm": None, "bands": [], "scores": {}, "evidence": None}
+        return {"index": None, "algorithm": None, "bands": [], "scores": {}, "evidence": None, "lesson": None}
     evidence = model.evidence
     return {
         "index": evidence.index,
@@ -145,6 +145,7 @@ def _model_keys(model: Model | None) -> dict[str, Any]:
             "ranking": evidence.ranking,
             "clear": evidence.clear,
         },
+        "lesson": model.lesson.to_dict() if model.lesson else None,
     }
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from segment.base.memory import keep_freed_blocks
 from segment.base.parsing import refusal
-from segment.base.workers import Progress, Workers, thread_map
+from segment.base.workers import Outcome, Progress, Workers, thread_map
 from segment.errors import InputError, UsageError
 from segment.inputs.finding import find_sources
 from segment.inputs.source import AnySource, Source
@@ -39,6 +39,20 @@ def start_scene(sources: Sequence[AnySource], request: Request, progress: Progre
         logging.getLogger("segment").info("One scene runs in this process: `scheduler` spreads the tiles of a batch.")
     with _workers(request, progress) as workers:
         return run_scene(source, request, workers)
+
+
+def start_edit(
+    work: Callable[[AnySource, Request, Workers], Outcome], scene: object, request: Request, progress: Progress | None
+) -> Outcome:
+    """Do some work with a model on the one scene that `scene` must be."""
+    sources = sources_of(scene, request)
+    if len(sources) > 1:
+        raise InputError(
+            f"That is a batch of {len(sources)} tiles. Give one of them, or a VRT of all, and then give the new model "
+            "and the batch to `segment.apply`. If they are bands, give `stack=True`."
+        )
+    with _workers(request, progress) as workers:
+        return work(sources[0], request, workers)
 
 
 def start_batch(

@@ -1,0 +1,120 @@
+"""The commands that make a model the user's own with the help of a scene."""
+
+from typing import Any
+
+import typer
+
+from segment.base.options import OUTPUT_FOLDER, SPLIT_FOLDER, TAUGHT_FOLDER
+from segment.cli import flags
+from segment.cli.statuses import DONE
+from segment.cli.terminal import Terminal
+
+
+def ask(
+    context: typer.Context,
+    model: flags.ModelFile,
+    scene: flags.Scene,
+    n: flags.QuestionCount = None,
+    answers: flags.Answers = None,
+    field: flags.Field = None,
+    nodata: flags.Nodata = None,
+    mask: flags.AskMask = None,
+    keep_clouds: flags.KeepClouds = None,
+    resolution: flags.Resolution = None,
+    stack: flags.Stack = None,
+    band_names: flags.BandNames = None,
+    sensor: flags.Sensor = None,
+    output: flags.Output = OUTPUT_FOLDER,
+    overwrite: flags.Overwrite = False,
+    threads: flags.Threads = None,
+    quiet: flags.Quiet = False,
+    json: flags.Json = False,
+) -> int:
+    """Choose the places whose class is most worth knowing, for teach."""
+    from segment.api import editing
+
+    terminal = Terminal(quiet, json)
+    with terminal.showing_work(scene[0]):
+        result = editing.ask(**_keywords(context), progress=terminal.progress)
+        terminal.show_points(result, next_step="segment teach" + (", with the earlier ones" if answers else ""))
+    return DONE
+
+
+def teach(
+    context: typer.Context,
+    model: flags.ModelFile,
+    scene: flags.OneScene,
+    points: flags.Points,
+    field: flags.Field = None,
+    nodata: flags.Nodata = None,
+    mask: flags.Mask = None,
+    keep_clouds: flags.KeepClouds = None,
+    resolution: flags.Resolution = None,
+    stack: flags.Stack = None,
+    band_names: flags.BandNames = None,
+    sensor: flags.Sensor = None,
+    sieve: flags.Sieve = None,
+    objects: flags.Objects = None,
+    confidence: flags.Confidence = None,
+    polygons: flags.Polygons = None,
+    cog: flags.Cog = None,
+    co: flags.Co = None,
+    labels_only: flags.LabelsOnly = None,
+    output: flags.Output = TAUGHT_FOLDER,
+    overwrite: flags.Overwrite = False,
+    threads: flags.Threads = None,
+    quiet: flags.Quiet = False,
+    json: flags.Json = False,
+) -> int:
+    """Make a model and a map in your own classes, from named places."""
+    from segment.api import editing
+
+    terminal = Terminal(quiet, json)
+    with terminal.showing_work(scene):
+        terminal.show_scene(editing.teach(**_keywords(context), progress=terminal.progress))
+    return DONE
+
+
+def split(
+    context: typer.Context,
+    model: flags.ModelFile,
+    scene: flags.Scene,
+    class_: flags.Class,
+    k: flags.Parts = None,
+    index: flags.SplitIndex = None,
+    algorithm: flags.SplitAlgorithm = None,
+    seed: flags.Seed = None,
+    nodata: flags.Nodata = None,
+    mask: flags.Mask = None,
+    keep_clouds: flags.KeepClouds = None,
+    resolution: flags.Resolution = None,
+    stack: flags.Stack = None,
+    band_names: flags.BandNames = None,
+    sensor: flags.Sensor = None,
+    sieve: flags.Sieve = None,
+    objects: flags.Objects = None,
+    confidence: flags.Confidence = None,
+    polygons: flags.Polygons = None,
+    cog: flags.Cog = None,
+    co: flags.Co = None,
+    labels_only: flags.LabelsOnly = None,
+    output: flags.Output = SPLIT_FOLDER,
+    overwrite: flags.Overwrite = False,
+    threads: flags.Threads = None,
+    quiet: flags.Quiet = False,
+    json: flags.Json = False,
+) -> int:
+    """Divide one class, and leave the others as they are."""
+    from segment.api import editing
+
+    terminal = Terminal(quiet, json)
+    with terminal.showing_work(scene[0]):
+        terminal.show_scene(editing.split(**_keywords(context), progress=terminal.progress))
+    return DONE
+
+
+def _keywords(context: typer.Context) -> dict[str, Any]:
+    """The arguments and flags that were given, for the function of the command's name."""
+    given = {name: value for name, value in context.params.items() if value is not None}
+    del given["quiet"], given["json"]
+    return given
