@@ -7,7 +7,6 @@ from skimage.segmentation import felzenszwalb
 
 from segment.base.window import Window
 from segment.features.chain import FeatureChain
-from segment.kernels.halving import pick_outstanding, spread_segments
 from segment.kernels.regions import number_regions
 from segment.objects.scratch import ScratchImage
 from segment.objects.tallies import Tally
@@ -17,9 +16,8 @@ from segment.scenes.scene import Pixels
 _OVERLAP = 8  # A cell is cut together with this much of its neighbours, so that its edge is like any other line.
 _CUT_FEATURES = 3  # the first and strongest; merging looks at all
 _NODATA_FEATURE = 1000.0  # far from every valid one
-_PIXELS_PER_PICK = 4
 # Fragments grow with the size of the objects, up to a limit. Beyond it, merging by means does better.
-_SCALE_PER_PIXEL = 0.18
+_SCALE_PER_PIXEL = 0.25
 _FRAGMENTS_PER_OBJECT = 5
 _SIZE_OF_COARSEST_CUT = 100
 
@@ -51,7 +49,7 @@ class Cutter:
         values = np.ascontiguousarray(np.moveaxis(records["values"], -1, 0))
         source = HaloWindow(seen, held, Pixels(values, records["label"] > 0))
         features = self._chain(source, seen)
-        segments = self._segments(features, source.valid.copy())  # Kernels compile once, for contiguous arrays.
+        segments = self._segments(features, source.valid)
 
         inner = cell.within(seen)
         own_segments = np.ascontiguousarray(segments[inner])
@@ -68,24 +66,16 @@ class Cutter:
         )
 
     def _segments(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        """Felzenszwalb's segments. One may be in several pieces, or hold nodata.
-
-        The cut is most of the cost of objects, so it is made on a quarter of the pixels.
-        """
-        segments = np.zeros(valid.shape, np.intp)
+        """Felzenszwalb's segments. One may hang together by corners only, or hold nodata."""
         if not valid.any():
-            return segments
-        image = features[:_CUT_FEATURES]
-        half = np.full((*valid[::2, ::2].shape, len(image)), _NODATA_FEATURE, np.float32)
-        pick_outstanding(image, valid, half)
-        half_segments = felzenszwalb(
-            half,
+            return np.zeros(valid.shape, np.intp)
+        image = np.where(valid, features[:_CUT_FEATURES], _NODATA_FEATURE)
+        return felzenszwalb(
+            np.moveaxis(image, 0, -1),
             scale=_SCALE_PER_PIXEL * self._size,
             sigma=0,
-            min_size=self._size // (_FRAGMENTS_PER_OBJECT * _PIXELS_PER_PICK),
+            min_size=self._size // _FRAGMENTS_PER_OBJECT,
         )
-        spread_segments(image, half, half_segments, segments)
-        return segments
 
 
 def _borders(fragments: np.ndarray) -> np.ndarray:

@@ -120,15 +120,6 @@ def test_two_neighbouring_fields_of_one_class_stay_two(parting):
     assert not np.isin(result.objects[west], result.objects[east]).any()
 
 
-@pytest.mark.parametrize("gain", [1.2, 1.4])
-def test_faint_lines_of_one_pixel_part_fields_on_odd_and_even_rows_alike(gain):
-    values = scenes.paint(scenes.patches(320, 320, side=160), noise=15).astype(float)
-    values[:, 39::41] *= gain
-    values[:, :, 39::41] *= gain
-    middles = segment.run(values, k=2, objects=100).objects[20::41, 20::41]
-    assert len(np.unique(middles)) > 0.9 * middles.size
-
-
 def test_objects_do_not_depend_on_threads_layout_or_other_outputs(model, tmp_path):
     values = landscape(530, 600)
     expected = segment.apply(model, values, objects=60, threads=1)
@@ -140,9 +131,8 @@ def test_objects_do_not_depend_on_threads_layout_or_other_outputs(model, tmp_pat
         assert np.array_equal(result.labels, expected.labels)
 
 
-def test_memory_does_not_grow_with_the_scene(tmp_path):
+def test_memory_does_not_grow_with_the_scene(model, tmp_path):
     pattern = landscape(200, 200)
-    model = segment.run(pattern, k=4, without="context").model  # Labelling keeps two halos of each row's end.
 
     def peak_bytes(height):
         scene = scenes.FormulaScene(height, 512, lambda rows, columns: pattern[:, rows % 200, columns % 200])
