@@ -45,22 +45,25 @@ def walk(
             raise
         return work(surrounded)
 
-    return map(visit, _linked_tasks(windows))
+    return map(visit, _linked_tasks(windows, scene.info.extent))
 
 
-def _linked_tasks(windows: Iterable[Window]) -> Iterator[_Task]:
+def _linked_tasks(windows: Iterable[Window], extent: Window) -> Iterator[_Task]:
     last_in_column: dict[int, Future[Strip]] = {}
     last_in_row: dict[int, Future[Strip]] = {}
     for window in windows:
         task = _Task(
             window=window,
-            from_above=last_in_column.get(window.left),
-            from_left=last_in_row.get(window.top),
+            from_above=last_in_column.pop(window.left, None),
+            from_left=last_in_row.pop(window.top, None),
             to_below=Future(),
             to_right=Future(),
         )
-        last_in_column[window.left] = task.to_below
-        last_in_row[window.top] = task.to_right
+        # Strips that no task will take must not pile up.
+        if window.bottom < extent.bottom:
+            last_in_column[window.left] = task.to_below
+        if window.right < extent.right:
+            last_in_row[window.top] = task.to_right
         yield task
 
 
