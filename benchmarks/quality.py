@@ -18,6 +18,7 @@ from typing import get_args
 
 import numpy as np
 import rasterio
+import teaching as taught
 from baselines import BASELINES, pixels_of, truth_of
 from sklearn import metrics
 
@@ -166,6 +167,19 @@ def names(scenes):
         print(f"| {cover} | {name} | {count} |")
 
 
+def teaching(scenes):
+    """Overall accuracy after teaching, on the scenes with enough reference pixels."""
+    trials = {scene: [taught.trial(scene, seed) for seed in taught.SEEDS] for scene in scenes if taught.is_taught(scene)}
+    columns = {"all": scenes, "dense": list(filter(taught.is_dense, scenes)), "set aside": groups(scenes)["set aside"]}
+    columns = {title: [scene for scene in members if scene in trials] for title, members in columns.items()}
+    rows = defaultdict(list)
+    for members in filter(None, columns.values()):
+        runs = [run for scene in members for run in trials[scene]]
+        for name in runs[0]:
+            rows[name].append(np.mean([run[name] for run in runs]))
+    show("Answers", rows, [f"{len(members)} {title}" for title, members in columns.items() if members])
+
+
 def copy_with_roles(scene, folder):
     path = shutil.copyfile(scene / "scene.tif", f"{folder}/{scene.name}.tif")
     with rasterio.open(path, "r+") as dataset:
@@ -197,7 +211,7 @@ def cover_of(reference_name):
     return "other"
 
 
-SUITES = {suite.__name__: suite for suite in (default, peers, steps, certainty, confidence, names)}
+SUITES = {suite.__name__: suite for suite in (default, peers, steps, certainty, confidence, names, teaching)}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or set(sys.argv[2:]) - set(SUITES):
