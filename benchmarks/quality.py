@@ -169,7 +169,9 @@ def names(scenes):
 
 def teaching(scenes):
     """Overall accuracy after teaching, on the scenes with enough reference pixels."""
-    trials = {scene: [taught.trial(scene, seed) for seed in taught.SEEDS] for scene in scenes if taught.is_taught(scene)}
+    trials = {
+        scene: [taught.trial(scene, seed) for seed in taught.SEEDS] for scene in scenes if taught.is_taught(scene)
+    }
     columns = {"all": scenes, "dense": list(filter(taught.is_dense, scenes)), "set aside": groups(scenes)["set aside"]}
     columns = {title: [scene for scene in members if scene in trials] for title, members in columns.items()}
     rows = defaultdict(list)
