@@ -205,6 +205,48 @@ def finishing(folder):
     table("The tile", commands)
 
 
+def teaching(folder):
+    """Asking, teaching and splitting beside a plain run, and a taught model beside a random forest."""
+    standard = scenes.standard(folder)
+    medium = standard["medium"]
+    model, answers = lesson(medium, 30)
+    commands = {
+        "a plain run": [SEGMENT, medium, "-q"],
+        "ask": [SEGMENT, "ask", model, medium, "-q"],
+        "teach": [SEGMENT, "teach", model, medium, answers, "-q"],
+        "split": [SEGMENT, "split", model, medium, "--class", 2, "-q"],
+    }
+    measure(commands["teach"])  # Fills the caches.
+    table("The medium scene", commands)
+
+    tile = standard["tile"]
+    model, answers = lesson(tile, 300)
+    taught = model.with_name("taught")
+    subprocess.run(
+        [SEGMENT, "teach", model, tile, answers, "-q", "--labels-only", "--overwrite", "-o", taught], check=True
+    )
+    commands = {
+        "apply, taught": [SEGMENT, "apply", taught / model.name, tile, "-q", "--labels-only"],
+        "teach": [SEGMENT, "teach", model, tile, answers, "-q", "--labels-only"],
+        "forest.py": [sys.executable, PEERS / "forest.py", tile, answers, "out.tif"],
+    }
+    table("The tile, 300 answers", commands)
+
+
+def lesson(scene, count):
+    """The files of a scene's model and of some answers, which are its own six classes at random points."""
+    import segment
+
+    result = segment.run(scene, k=6, labels_only=True, output=scene.with_suffix(".lesson"), overwrite=True)
+    model = Path(result.outputs["model"])
+    answers = model.with_name("answers.csv")
+    rows = ["x,y,class"]
+    for point in segment.check_points(result, n=count).points:
+        rows.append(f"{point.x},{point.y},{result.labels[point.row, point.column]}")
+    answers.write_text("\n".join(rows))
+    return model, answers
+
+
 def batch(folder):
     """Many small tiles, beside one scene of as many pixels and beside the expert on each."""
     tile = scenes.standard(folder)["tile"]
@@ -307,7 +349,10 @@ def scikit_learn_sweep(array):
     return best.predict(pixels)
 
 
-SUITES = {suite.__name__: suite for suite in (main_job, start_up, memory, layouts, finishing, batch, dask, wide, api)}
+SUITES = {
+    suite.__name__: suite
+    for suite in (main_job, start_up, memory, layouts, finishing, teaching, batch, dask, wide, api)
+}
 
 
 def main(arguments):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segment.cluster.frame import Frame
-from segment.cluster.searches import NearestSearch, Scan, SymmetrySearch, search_for, squares_from
+from segment.cluster.searches import NearestSearch, Scan, SymmetrySearch, search_for, squares_from_nearest
 from segment.model.rule import Enclave, Rule
 from segment.points.distances import lengths
 
@@ -66,7 +66,7 @@ def _label_enclave(
     enclave: Enclave, features: np.ndarray, value: int, out: np.ndarray, confidence: np.ndarray | None
 ) -> None:
     """Give an enclave its pixels. Confidence falls to 0 at its rim, from both sides."""
-    squares = squares_from(enclave.centre, features)
+    squares = squares_from_nearest(enclave.centre[None], features)
     inside = squares <= np.float32(enclave.radius**2)
     if confidence is not None:
         ratios = np.sqrt(squares) / np.float32(enclave.radius)

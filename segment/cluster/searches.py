@@ -46,11 +46,11 @@ class Scan:
         confidence[:] = _margin(np.sqrt(best_squares), np.sqrt(rival_squares))
 
 
-def squares_from(centre: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """Return the squared distance of each of float32 (features, n) from one centre."""
+def squares_from_nearest(centres: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Return the squared distance of each of float32 (features, n) from the nearest of some centres."""
     count = features.shape[1]
     squares = np.empty(count, np.float32)
-    label_nearest(features, padded(centre[None]), np.zeros(1, np.uint8), np.empty(count, np.uint8), squares)
+    label_nearest(features, padded(centres), np.zeros(len(centres), np.uint8), np.empty(count, np.uint8), squares)
     return squares
 
 

@@ -78,7 +78,8 @@ def _offer(block: np.ndarray, centres: np.ndarray, work: np.ndarray) -> None:
         for i in range(BLOCK):
             square = work[PARTIAL, i] + _square(block, last, i, c0, c1, c2, c3)
             best, which = work[BEST, i], work[WHICH, i]
-            work[WHICH, i] = np.float32(k) if square < best else which
+            # A choice here would become a masked store, which takes twice as long as all the rest on some processors.
+            work[WHICH, i] = which + (np.float32(k) - which) * np.float32(square < best)
             work[BEST, i] = square if square < best else best
             work[PARTIAL, i] = 0
 

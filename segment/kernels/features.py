@@ -13,6 +13,13 @@ ABSENT = np.float32(1e15)  # The first feature of an invalid pixel: so far from 
 
 
 @kernel(inline=True)
+def _marked(value: float, is_valid: bool) -> float:
+    """The value, or `ABSENT`. A choice would become a masked store, which is slow on some processors."""
+    kept = np.float32(is_valid)
+    return value * kept + ABSENT * (ONE - kept)
+
+
+@kernel(inline=True)
 def _logged_level(value: float, band: np.ndarray) -> float:
     origin, gain, floor, log_gain = band[0], band[1], band[5], band[6]
     above = np.float32((np.float64(value) - floor) * log_gain)
@@ -76,7 +83,7 @@ def project(
                     out[f, row, i] = mixed + (out[f, row, i] if first else ZERO)
         usable = valid[top + row, left:]
         for i in range(width):
-            out[0, row, i] = out[0, row, i] if usable[i] else ABSENT
+            out[0, row, i] = _marked(out[0, row, i], usable[i])
 
 
 @kernel()
@@ -213,7 +220,7 @@ def double(z: np.ndarray, top: int, left: int, halved: np.ndarray, results: np.n
                 target[2 * i + 1] = (d if way > 2 else c) if way > 1 else (b if way > 0 else a)
         first, marks = z[0, top + row, left:], out[0, row]
         for i in range(2 * width):
-            marks[i] = marks[i] if first[i] + first[i] < ABSENT else ABSENT
+            marks[i] = _marked(marks[i], first[i] + first[i] < ABSENT)
 
 
 @kernel()
@@ -229,7 +236,7 @@ def mix(x: np.ndarray, middle: np.ndarray, matrix: np.ndarray, out: np.ndarray) 
                     target[i] = weight * (source[i] - centre) + (target[i] if f else ZERO)
         first, marks = x[0, start:], out[0, start:]
         for i in range(count):
-            marks[i] = marks[i] if first[i] + first[i] < ABSENT else ABSENT
+            marks[i] = _marked(marks[i], first[i] + first[i] < ABSENT)
 
 
 @kernel()

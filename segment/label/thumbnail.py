@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segment.cluster.searches import squares_from_nearest
 from segment.cluster.splits import ClassAssigner
 from segment.label.labeller import LabelBlock
 from segment.label.reduction import Picked, Reduction
 from segment.model.model import Model
-from segment.points.distances import squared_distances
 
 
 class _Part(NamedTuple):
@@ -37,8 +37,7 @@ class FeatureThumbnail:
         if not self._valid.any():
             return 0.0
         candidate = model.candidate
-        points = self._features[:, self._valid].T
-        nearest = squared_distances(candidate.means, points).min(axis=0)
+        nearest = squares_from_nearest(candidate.means, np.ascontiguousarray(self._features[:, self._valid]))
         return float(np.mean(nearest > candidate.radius**2))
 
     def picture(self, model: Model) -> np.ndarray:

@@ -8,6 +8,7 @@ from segment.learning.cells import typical_centres
 from segment.model.rule import Rule
 from segment.points.distances import many_distances
 
+_FEWEST_CENTRES = 96  # Labelling takes time for each, and few answers draw simple borders.
 _SPARE_CENTRES = 24  # for answers that the others would give to another class
 _TUNING_ROUNDS = 20
 _TUNING_PIXELS = 3000
@@ -18,7 +19,8 @@ _BORDER_WIDTH = 0.3  # in relative differences between a pixel's two distances
 def imitating_rule(points: np.ndarray, labels: np.ndarray, answered: np.ndarray) -> Rule:
     """A rule that gives most of the (pixels, features) their labels, above all those numbered in `answered`."""
     label_count = labels.max() + 1
-    most = max(MOST_SCANNED_CENTRES - _SPARE_CENTRES, label_count)
+    most = np.clip(len(answered), _FEWEST_CENTRES, MOST_SCANNED_CENTRES - _SPARE_CENTRES)
+    most = max(most, label_count)
     centres, owners = typical_centres(points, labels, np.ones(len(points)), most)
     rng = np.random.default_rng(0)
     for done in range(_TUNING_ROUNDS):
@@ -27,7 +29,7 @@ def imitating_rule(points: np.ndarray, labels: np.ndarray, answered: np.ndarray)
         centres += rate * _pulls(centres, owners, points[some], labels[some])
 
     missed = answered[assign(Rule(centres, owners), points[answered]) != labels[answered]]
-    missed = missed[: MOST_SCANNED_CENTRES - len(centres)]
+    missed = missed[: min(_SPARE_CENTRES, MOST_SCANNED_CENTRES - len(centres))]
     return Rule(np.vstack([centres, points[missed]]), np.concatenate([owners, labels[missed]]))
 
 

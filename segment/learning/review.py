@@ -7,7 +7,7 @@ import numpy as np
 from segment.learning.classifier import Examples, Learnt
 from segment.model.lesson import Contradiction, HeldOut, Lesson, TaughtClass
 
-_CONTRADICTED = 0.7  # the lead of another class over the one given
+_CONTRADICTED = 0.5  # the lead of another class over the one given
 _MOST_CONTRADICTIONS = 100
 _MOST_PLACES = 2000
 
