@@ -22,7 +22,16 @@ from segment.base.options import FinishOptions, FitOptions, ReadOptions, RunOpti
 from segment.cli.commands import app
 from tests import scenes
 
-FUNCTIONS = (segment.run, segment.apply, segment.run_batch, segment.assess, segment.check_points)
+FUNCTIONS = (
+    segment.run,
+    segment.apply,
+    segment.run_batch,
+    segment.ask,
+    segment.teach,
+    segment.split,
+    segment.assess,
+    segment.check_points,
+)
 DEFAULTS = {
     option.name: option.default
     for record in (ReadOptions, FitOptions, FinishOptions, RunOptions)
@@ -41,9 +50,8 @@ def flags_of(name):
 
 def test_keywords_flags_and_options_are_the_same():
     assert keywords_of(segment.run) == keywords_of(segment.run_batch) == flags_of("fit") == set(DEFAULTS)
-    assert keywords_of(segment.apply) == flags_of("apply")
-    assert keywords_of(segment.assess) == flags_of("assess")
-    assert keywords_of(segment.check_points) == flags_of("check-points")
+    for name in ("apply", "ask", "teach", "split", "assess", "check_points"):
+        assert keywords_of(getattr(segment, name)) == flags_of(name.replace("_", "-"))
     assert typing.get_args(methods.IndexName) == tuple(methods.INDICES)
     assert typing.get_args(methods.AlgorithmName) == (*methods.ALGORITHMS, "auto")
 
@@ -56,7 +64,8 @@ def test_each_parameter_has_a_type_a_description_and_the_one_default(function):
     for name, parameter in inspect.signature(function).parameters.items():
         assert name in described
         assert types[name] is not typing.Any
-        assert name == "n" or parameter.default in (parameter.empty, None, DEFAULTS.get(name))
+        has_own_default = name == "n" or (function, name) == (segment.split, "k")
+        assert has_own_default or parameter.default in (parameter.empty, None, (), DEFAULTS.get(name))
 
 
 @pytest.mark.parametrize("documented", [*FUNCTIONS, segment.Model])

@@ -39,3 +39,9 @@ def test_a_plain_scene_is_certain(quality, labelled, capsys):
 def test_every_third_scene_of_each_kind_is_set_aside(quality):
     scenes = [Path(kind, name) for kind in ("satellite", "aerial") for name in "abcde"]
     assert quality.groups(scenes)["set aside"] == [scene for scene in scenes if scene.name in "be"]
+
+
+def test_a_plain_scene_is_taught_without_error(quality, labelled, capsys, monkeypatch):
+    monkeypatch.setattr(quality.taught, "SEEDS", [0])
+    quality.teaching([labelled])
+    assert "| 30, in three rounds | 1.000 | 1.000 |" in capsys.readouterr().out

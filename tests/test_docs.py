@@ -25,12 +25,18 @@ def samples(command, tmp_path):
 def test_the_tutorial(command):
     for block in blocks("docs/getting-started.md", "sh"):
         assert command(*shlex.split(block.replace("\\\n", ""))[1:]).status == 0
-    assert segment.Model.load("outputs/first/sentinel2_l1c_bands_model.json").k == 9
-    names = [entry.name for entry in segment.Model.load("outputs/final/sentinel2_l1c_bands_model.json").classes]
-    labels = scenes.read("outputs/final/sentinel2_l1c_bands_labels.tif")
+    assert segment.Model.load("outputs/first/sentinel2_l1c_bands_model.json").k == 6
+    names = [entry.name for entry in segment.Model.load("outputs/taught/sentinel2_l1c_bands_model.json").classes]
+    labels = scenes.read("outputs/taught/sentinel2_l1c_bands_labels.tif")
     assert [names[labels[place] - 1] for place in ((60, 470), (290, 110), (130, 310))] == ["Water", "Forest", "Crops"]
-    areas = pyogrio.raw.read("outputs/final/sentinel2_l1c_bands_polygons.gpkg")[3][2]
+    areas = pyogrio.raw.read("outputs/taught/sentinel2_l1c_bands_polygons.gpkg")[3][2]
     assert areas.sum() == pytest.approx(3600) and areas.min() > 0.199
+    statement = Path("outputs/taught/sentinel2_l1c_bands_accuracy.md").read_text("utf-8")
+    assert "stratified random sample" in statement
+    assert (
+        re.search(r"(?m)^> .*? ([\d.]+ ± [\d.]+%)", (ROOT / "docs/getting-started.md").read_text("utf-8"))[1]
+        in statement
+    )
 
 
 def test_the_python_page():

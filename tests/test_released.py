@@ -62,6 +62,18 @@ def test_a_model_of_format_2_gives_the_labels_it_gave(name):
     assert np.mean(labels == picture(folder / f"{name}.png")) > 0.999
 
 
+@pytest.mark.parametrize("name", ["fine", "taught", "split"])
+def test_a_model_of_format_3_gives_the_labels_it_gave(name):
+    folder = RELEASED / "models_3"
+    labels = segment.apply(folder / f"{name}.json", folder / f"{name}.tif").labels
+    assert np.mean(labels == picture(folder / f"{name}.png")) > 0.999
+
+
+def test_a_taught_model_of_format_3_keeps_its_lesson():
+    lesson = segment.Model.load(RELEASED / "models_3/taught.json").lesson
+    assert [(entry.name, entry.answers) for entry in lesson.classes] == [("Land", 10), ("Mar & <baía>", 2)]
+
+
 def digest(*facts):
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 

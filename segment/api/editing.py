@@ -153,10 +153,10 @@ def teach(
 
     Examples
     --------
-    >>> model = segment.run("sample_scenes/olinda_landsat7.tif").model
-    >>> result = segment.teach(model, "sample_scenes/olinda_landsat7.tif", "sample_scenes/olinda_answers.csv")
-    >>> result.classes[0].name, result.model.lesson.answers
-    ('Bare ground', 30)
+    >>> scene = "sample_scenes/sentinel2_l1c_bands"
+    >>> result = segment.teach(segment.run(scene).model, scene, "sample_scenes/sentinel2_answers.csv")
+    >>> result.classes[0].name, result.model.lesson.thin
+    ('Bare fields', ['Beach'])
     """
     request = request_with_model(scene, locals(), model)
     paths = parse_paths("points", points, at_least_one=True)

@@ -119,6 +119,6 @@ def _interval(value: float | None, margin: float | None, decimals: int) -> str:
     """A value with its margin. One of 0 is not shown, since a sample without an error does not prove there is none."""
     if value is None:
         return "-"
-    if not margin:
+    if not margin or not round(margin, decimals):
         return f"{value:,.{decimals}f}"
     return f"{value:,.{decimals}f} ± {margin:,.{decimals}f}"

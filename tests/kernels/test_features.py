@@ -7,7 +7,7 @@ from segment.base.window import Window
 from segment.cluster import partitions
 from segment.features.chain import FeatureChain
 from segment.indices import Points, score
-from segment.model.recipe import Compress, Halved, Mix, Recipe, Smooth, Spectral, Texture
+from segment.model.recipe import Compress, Halved, Joined, Mix, Recipe, Smooth, Spectral, Texture
 from segment.scenes.halo import HaloWindow
 from segment.scenes.scene import Pixels
 from tests import plain
@@ -62,9 +62,21 @@ def plain_halved(step, features, valid, corner):
     return doubled
 
 
+def plain_joined(step, features, valid, corner):
+    height, width = np.subtract(valid.shape, 2 * step.halo)
+    results = []
+    for branch in step.branches:
+        result = plain_steps(branch, features, valid, corner)
+        spare = (len(result) - height) // 2
+        results.append(result[spare : spare + height, spare : spare + width])
+    return np.concatenate(results, axis=-1)
+
+
 def plain_steps(steps, features, valid, corner):
     for step in steps:
-        if isinstance(step, Halved):
+        if isinstance(step, Joined):
+            features = plain_joined(step, features, valid, corner)
+        elif isinstance(step, Halved):
             features = plain_halved(step, features, valid, corner)
         elif isinstance(step, Smooth):
             features = plain_smooth(step, features, valid)
@@ -106,11 +118,12 @@ def plain_features(recipe, values, valid, corner):
     smoothings=st.lists(st.builds(Smooth, st.sampled_from([0.5, 30.0]), st.sampled_from([1, 2, 7])), max_size=2),
     knee=st.sampled_from([0, 1.0]),
     halved=st.booleans(),
+    joined=st.booleans(),
     corner=st.tuples(st.integers(-3, 3), st.integers(-3, 3)),
     dtype=st.sampled_from(["float64", "uint16"]),
 )
 def test_features_match_plain_numpy(
-    bands, count, width, root, logged, textures, smoothings, knee, halved, corner, dtype
+    bands, count, width, root, logged, textures, smoothings, knee, halved, joined, corner, dtype
 ):
     rng = np.random.default_rng(width)
     is_logged = logged & (np.arange(bands) % 2 == 0)
@@ -123,11 +136,13 @@ def test_features_match_plain_numpy(
         middle=rng.random(bands),
         matrix=rng.normal(size=(count, bands)),
     )
-    mixed_count = count + len(textures)
+    mixed_count = count + len(textures) + (2 * count if joined else 0)
     mix = Mix(middle=rng.random(mixed_count), matrix=rng.uniform(-0.5, 0.5, (count, mixed_count)))
     spatial_steps = (*textures, *smoothings)
     if halved:
         spatial_steps = (Smooth(0.5), Halved(spatial_steps))
+    if joined:
+        spatial_steps = (Joined(((), (Smooth(2.0),), spatial_steps)),)
     recipe = Recipe((spectral, *spatial_steps, mix, Compress(knee)))
     window = Window(0, 5, 0, width)
     held = window.grow(recipe.halo)
