@@ -16,7 +16,7 @@ from segment.base.accepted import (
 from segment.base.limits import MAX_QUESTIONS
 from segment.base.methods import AlgorithmName, IndexName
 from segment.base.options import PARTS, QUESTIONS, FinishOptions, FitOptions, ReadOptions, RunOptions
-from segment.base.parsing import parse_field, parse_options, parse_paths, parse_point_count
+from segment.base.parsing import parse_field, parse_paths, parse_point_count
 from segment.base.workers import Progress
 from segment.model.edits import find_class
 from segment.model.model import Model
@@ -237,15 +237,8 @@ def split(
     request = request_with_model(scene, keywords, model)
     model = request.given_model
     value = find_class(model.classes, class_).value
-    like_the_fit = {
-        "k": PARTS,
-        "index": model.evidence.index,
-        "algorithm": model.candidate.algorithm,
-        "paper": model.recipe.spectral.keeps_raw_values,
-    }
-    options = parse_options(like_the_fit | {name: given for name, given in search.items() if given is not None})
 
-    from segment.runs.splitting import split_model
+    from segment.runs.splitting import split_model, split_options
 
-    edit = partial(split_model, value, options.fit)
+    edit = partial(split_model, value, split_options(model, search))
     return start_edit(partial(map_by_edited, edit), scene, request, progress)

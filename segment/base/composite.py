@@ -8,18 +8,37 @@ from segment.base.bands import Band
 
 GAMMA = 0.75  # lightens the stretched bands
 
-_COMPOSITES = (("red", "green", "blue"), ("nir", "red", "green"), ("swir1", "nir", "red"))
+_COMPOSITES = {
+    "Natural colour": ("red", "green", "blue"),
+    "Colour infrared": ("nir", "red", "green"),
+    "Short-wave infrared": ("swir1", "nir", "red"),
+}
 _SPECTROMETER_BANDS = 24
 _SPECTROMETER_RGB = (0.14, 0.09, 0.04)  # how far along its bands these lie, if it spans 400 to 2500 nm
 _BRIGHTEST_FRACTION = 1.5
 
 
+def stretched(values: np.ndarray, black: float, white: float) -> np.ndarray:
+    """A band's values as levels from 0 to 255."""
+    levels = (values - black) / (white - black or 1)
+    levels = np.fmin(np.fmax(levels, 0), 1)  # Unlike clip, these also drop NaN.
+    return np.asarray(255 * levels.astype(np.float32) ** GAMMA)
+
+
+def named_composites(bands: Sequence[Band]) -> dict[str, list[int]]:
+    """The usual combinations that these bands can make, by their titles."""
+    roles = [band.role for band in bands]
+    found = {}
+    for title, wanted in _COMPOSITES.items():
+        if set(wanted) <= set(roles):
+            found[title] = [roles.index(role) for role in wanted]
+    return found
+
+
 def composite_bands(bands: Sequence[Band], stretch: np.ndarray) -> list[int]:
     """The bands to show as red, green and blue."""
-    roles = [band.role for band in bands]
-    for wanted in _COMPOSITES:
-        if set(wanted) <= set(roles):
-            return [roles.index(role) for role in wanted]
+    if named := named_composites(bands):
+        return next(iter(named.values()))
 
     count = len(bands)
     if count < 3:

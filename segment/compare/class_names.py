@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from segment.base.bands import listing
+from segment.base.spreadsheets import unquoted
 from segment.errors import InputError
 from segment.model.legend import class_key
 
@@ -31,7 +32,7 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, float):
         cell = f"{cell:.15g}"
     words = _CONTROL_CHARACTERS.sub(" ", str(cell)).split()
-    text = unicodedata.normalize("NFC", " ".join(words))
+    text = unicodedata.normalize("NFC", unquoted(" ".join(words)))
     if _NO_ANSWER.fullmatch(text):
         return ""
     if number := _WHOLE_NUMBER.fullmatch(text):

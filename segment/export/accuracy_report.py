@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
-from segment.export.tables import as_text
+from segment.base.spreadsheets import as_text
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|#&~$]")
 

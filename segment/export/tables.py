@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+from segment.base.spreadsheets import as_text
 from segment.label.summary import ClassSummary
 
 AddClasses: TypeAlias = Callable[[str, Sequence[ClassSummary]], None]  # takes a scene's name, and its classes
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _AREA_DECIMALS = 6
 _PERCENT_DECIMALS = 4
 
@@ -58,10 +58,3 @@ def _row(entry: ClassSummary, total_pixels: int, band_count: int) -> list[object
         *means,
         "true" if entry.suggested else "false",
     ]
-
-
-def as_text(cell: str) -> str:
-    """Quote a cell that starts like a formula, which a spreadsheet would run."""
-    if cell.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{cell}"
-    return cell

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from segment.base.composite import GAMMA, composite_bands
+from segment.base.composite import composite_bands, stretched
 from segment.label.pieces import Piece
 from segment.label.reduction import Picked, Reduction
 from segment.model.model import Model
@@ -33,9 +33,7 @@ class Preview:
         channels = []
         for band in self.bands:
             place, values = self._reduction.pick(block.window, block.source.values[band])
-            levels = (values - self._black[band]) / (self._white[band] - self._black[band] or 1)
-            levels = np.fmin(np.fmax(levels, 0), 1)  # Unlike clip, these also drop NaN.
-            channels.append(Picked(place, 255 * levels.astype(np.float32) ** GAMMA))
+            channels.append(Picked(place, stretched(values, self._black[band], self._white[band])))
         return channels
 
     def add(self, channels: list[Picked]) -> None:

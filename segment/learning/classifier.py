@@ -8,7 +8,7 @@ import numpy as np
 from segment.learning.cells import typical_centres
 from segment.points.distances import many_distances
 
-_DECAY = 0.7  # An answer's pull falls by e to this power for each unit of distance.
+_DECAY = 1.3  # An answer's pull falls by e to this power for each unit of distance.
 _RIDGE = 0.1
 _JITTER = 1e-7  # Two answers may have the very same features.
 _MOST_LANDMARKS = 400

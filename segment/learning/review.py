@@ -51,11 +51,12 @@ def review(
                 Contradiction(answer=title(group), given=given, expected=names[expected[group]], x=x, y=y)
             )
 
-    kept = np.random.default_rng(0).permutation(len(places))[:_MOST_PLACES]
+    kept = np.sort(np.random.default_rng(0).permutation(len(places))[:_MOST_PLACES])
     return Lesson(
         classes=tuple(classes),
         accuracy=accuracy(counted),
         held_out=held_out,
         contradictions=tuple(contradictions),
-        places=places[np.sort(kept)],
+        places=places[kept],
+        place_classes=tuple(examples.labels[kept].tolist()),
     )

@@ -1,25 +1,24 @@
 """From a model, a scene's sample and some answers to a model in the user's classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from segment.base.limits import MAX_K
-from segment.features.fitting import Features
 from segment.fit.candidates import DESCRIBED_POINTS, first_members, reach
 from segment.fit.naming import Namer
 from segment.fit.separability import separability
 from segment.learning.cells import Cells
 from segment.learning.centres import imitating_rule
 from segment.learning.classifier import Classifier, Examples
+from segment.learning.ground import Ground
 from segment.model.legend import Legend, class_key, numbered_name
 from segment.model.lesson import Lesson
 from segment.model.model import Candidate, Model
 from segment.points.distances import lengths
 from segment.scenes.sample import Sample
 
-_CELLS = 256
 _SAME_UNNAMED_COVER = 0.9  # the distance within which unnamed cells are one cover
 _OWN_CLASS_SHARE = 0.01  # Unnamed covers on less of the scene share a class,
 _LEAST_UNNAMED_SHARE = 0.0004  # and less than this in all is a few odd pixels.
@@ -28,12 +27,18 @@ _FAR_FACTOR = 1.5  # Cells are far smaller than clusters, and another scene's gr
 
 
 def taught_model(
-    model: Model, ground: Features, answered: Sample, examples: Examples, classifier: Classifier, lesson: Lesson
+    model: Model,
+    ground: Ground,
+    answered: Sample,
+    examples: Examples,
+    classifier: Classifier,
+    lesson: Lesson,
+    colors: Mapping[str, str],
 ) -> Model:
     """The model with the lesson's classes, and after them a numbered class for each cover that no answer is like."""
     names = [entry.name for entry in lesson.classes]
-    cells = Cells.of(ground, _CELLS)
-    sample = Sample.joined([answered, ground.sample])
+    cells = ground.cells
+    sample = Sample.joined([answered, ground.features.sample])
     points = sample.points.T.astype(np.float64)
 
     labels = classifier.scores(points).argmax(axis=1)
@@ -48,7 +53,7 @@ def taught_model(
     groups = first_members(labels[::-1], DESCRIBED_POINTS // (labels.max() + 1) + 1)
     groups = [len(labels) - 1 - group for group in groups]  # From the end, so that the ground comes first.
     spectra = np.array([sample.pixels[:, group].mean(axis=1, dtype=np.float64) for group in groups])
-    legend = _legend(model, names, spectra, ground.sample)
+    legend = _legend(model, names, spectra, ground.features.sample, colors)
     partition = Candidate(
         algorithm=model.candidate.algorithm,
         rule=imitating_rule(points, labels, answered=np.arange(len(answered))),
@@ -57,7 +62,9 @@ def taught_model(
         radius=_FAR_FACTOR * reach(lengths(points[len(answered) :] - cells.centres[cells.labels]), cells.centres),
         separability=separability([points[group] for group in groups]),
     )
-    return replace(model, classes=legend, recipe=ground.recipe, candidates={}, partition=partition, lesson=lesson)
+    return replace(
+        model, classes=legend, recipe=ground.features.recipe, candidates={}, partition=partition, lesson=lesson
+    )
 
 
 def _unnamed_covers(cells: Cells, answered: np.ndarray, most: int) -> np.ndarray:
@@ -76,12 +83,13 @@ def _unnamed_covers(cells: Cells, answered: np.ndarray, most: int) -> np.ndarray
     return covers
 
 
-def _legend(model: Model, names: Sequence[str], spectra: np.ndarray, sample: Sample) -> Legend:
-    """Classes in the colours of their ground. One that the user has named before keeps its colour."""
+def _legend(
+    model: Model, names: Sequence[str], spectra: np.ndarray, sample: Sample, colors: Mapping[str, str]
+) -> Legend:
+    """Classes in the colours of their ground, but for those that `colors` has by their `class_key`."""
     by_brightness = np.argsort(spectra.sum(axis=1), kind="stable")
     namer = Namer(model.band_set, sample.pixels[:, :DESCRIBED_POINTS].astype(np.float64))
-    earlier = {class_key(entry.name): entry.color for entry in model.classes if entry.naming == "given"}
-    kept = {at: earlier[class_key(name)] for at, name in enumerate(names) if class_key(name) in earlier}
+    kept = {at: colors[class_key(name)] for at, name in enumerate(names) if class_key(name) in colors}
     painted = namer.legend(spectra[by_brightness], taken=list(kept.values()))
 
     classes = []

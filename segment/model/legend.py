@@ -76,6 +76,11 @@ def class_key(name: str) -> str:
     return " ".join(words)
 
 
+def given_colors(legend: Legend) -> dict[str, str]:
+    """The colours of the classes that the user has named, by their `class_key`."""
+    return {class_key(entry.name): entry.color for entry in legend if entry.naming == "given"}
+
+
 def numbered_name(value: int) -> str:
     """The name of a class that has no other."""
     return f"Class {value}"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from segment.model.checks import Finite, require_shape
+from segment.model.checks import Finite, require, require_shape
 
 FEWEST_ANSWERS = 3  # A class with fewer has thin evidence.
 
@@ -71,6 +71,8 @@ class Lesson:
         The firmest of them first.
     places : ndarray of shape (pixels, 2)
         The x and y of answered pixels, by which `assess` knows them again.
+    place_classes : tuple of int
+        The class of each of those, as its place in `classes`.
     """
 
     classes: tuple[TaughtClass, ...]
@@ -78,9 +80,11 @@ class Lesson:
     held_out: HeldOut
     contradictions: tuple[Contradiction, ...]
     places: np.ndarray
+    place_classes: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        require_shape(self.places, "places", None, 2)
+        require_shape(self.places, "places", len(self.place_classes), 2)
+        require(set(self.place_classes) <= set(range(len(self.classes))), "a place has no class")
 
     @property
     def answers(self) -> int:

@@ -74,7 +74,11 @@ def load(path: str, record: type[Stored]) -> Stored:
     """Read a model's file, of any released format, into its `record` class."""
     if is_remote(path):
         raise InputError(f"{redact(path)} is an address, and a model is read from a file. Download it first.")
-    data = _read_json(path)
+    return restored(_read_json(path), path, record)
+
+
+def restored(data: object, path: str, record: type[Stored]) -> Stored:
+    """The model whose keys and values, of any released format, were read from `path`."""
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise InputError(f"{path} is not a segment model. Give a STEM_model.json file.")
     version = data.get("format_version")

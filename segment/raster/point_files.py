@@ -3,11 +3,13 @@
 import csv
 import errno
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from segment.base.spreadsheets import as_text
 from segment.raster.grid import Grid
 from segment.raster.places import DEGREES, control_crs, to_degrees
 from segment.raster.table_rows import POINT_COLUMNS
@@ -59,14 +61,14 @@ def points_at(grid: Grid, rows: np.ndarray, columns: np.ndarray, first_id: int) 
     return tuple(points)
 
 
-def write_point_table(path: Path, points: tuple[Point, ...]) -> None:
-    """Write a CSV file whose column of classes is empty."""
+def write_point_table(path: Path, points: tuple[Point, ...], classes: Sequence[str] = ()) -> None:
+    """Write a CSV file, with the class of each point if they are known."""
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(POINT_COLUMNS)
-        for point in points:
+        for point, name in zip(points, classes or [""] * len(points), strict=True):
             numbers = (point.x, point.y, point.lon, point.lat)
-            writer.writerow([point.id, *map(_plain, numbers), ""])
+            writer.writerow([point.id, *map(_plain, numbers), as_text(name)])
 
 
 def write_point_layer(path: Path, points: tuple[Point, ...], grid: Grid) -> None:
