@@ -1,8 +1,8 @@
 """Land-cover maps from multiband scenes, with no training data.
 
 `run` maps one scene, `run_batch` many tiles, and `apply` labels with a saved `Model`. `ask`, `teach` and `split` turn
-a model into one with your own classes. `assess` measures accuracy on a reference, such as the points from
-`check_points`.
+a model into one with your own classes, and `edit` does so in a browser. `assess` measures accuracy on a reference,
+such as the points from `check_points`.
 """
 
 import importlib as _importlib
@@ -11,10 +11,12 @@ import typing as _typing
 if _typing.TYPE_CHECKING:
     from segment import estimators as estimators
     from segment import indices as indices
+    from segment.api.browsing import edit
     from segment.api.checking import assess, check_points
     from segment.api.editing import ask, split, teach
     from segment.api.mapping import apply, run, run_batch
     from segment.compare.assessment import Assessment
+    from segment.editor.editor import Editor
     from segment.errors import InputError, UsageError
     from segment.label.summary import ClassSummary
     from segment.model.model import Model
@@ -26,6 +28,7 @@ __all__ = [
     "Assessment",
     "BatchResult",
     "ClassSummary",
+    "Editor",
     "InputError",
     "Model",
     "PointsResult",
@@ -35,6 +38,7 @@ __all__ = [
     "ask",
     "assess",
     "check_points",
+    "edit",
     "run",
     "run_batch",
     "split",
@@ -46,6 +50,7 @@ _HOMES = {
     "Assessment": "segment.compare.assessment",
     "BatchResult": "segment.runs.result",
     "ClassSummary": "segment.label.summary",
+    "Editor": "segment.editor.editor",
     "InputError": "segment.errors",
     "Model": "segment.model.model",
     "PointsResult": "segment.runs.points",
@@ -55,6 +60,7 @@ _HOMES = {
     "ask": "segment.api.editing",
     "assess": "segment.api.checking",
     "check_points": "segment.api.checking",
+    "edit": "segment.api.browsing",
     "run": "segment.api.mapping",
     "run_batch": "segment.api.mapping",
     "split": "segment.api.editing",

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from segment.cli.dispatch import run_command
-from tests import scenes
+from tests import browsers, scenes
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -60,3 +60,17 @@ def values(truth):
 @pytest.fixture
 def scene(tmp_path, values):
     return scenes.write(tmp_path / "input" / "scene.tif", values)
+
+
+@pytest.fixture
+def chromium():
+    """Opens pages in Chromium."""
+    with browsers.launched("chromium") as browser:
+        yield browser
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def browser(request):
+    """Opens pages in each browser that is installed."""
+    with browsers.launched(request.param) as browser:
+        yield browser

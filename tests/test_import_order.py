@@ -14,6 +14,7 @@ OWNERS = {
     "rasterio": "raster",
     "dask": "runs",
     "distributed": "runs",
+    "flask": "editor",
     "typer": "cli",
     "rich": "cli",
     "sklearn": "estimators",

@@ -23,6 +23,7 @@ OUTPUT_FOLDER = "outputs"  # of the command; Python writes nothing unless it is 
 # A new model has the name of the one that it was made from, and so needs another folder.
 TAUGHT_FOLDER = f"{OUTPUT_FOLDER}/taught"
 SPLIT_FOLDER = f"{OUTPUT_FOLDER}/split"
+EDITED_FOLDER = f"{OUTPUT_FOLDER}/edited"
 CHECK_POINTS = 300
 QUESTIONS = 30
 PARTS = (2, 6)  # how many a split searches

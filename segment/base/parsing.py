@@ -81,6 +81,11 @@ def parse_point_count(value: object, most: int = MAX_POINTS) -> int:
     return _whole_number(1, most, "n", value)
 
 
+def parse_port(value: object) -> int:
+    """Check `port`, where 0 stands for any that is free."""
+    return _whole_number(0, 2**16 - 1, "port", value)
+
+
 def parse_paths(name: str, value: object, at_least_one: bool = False) -> list[str]:
     """Check one path, or a list of them."""
     if not isinstance(value, list | tuple):

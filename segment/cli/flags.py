@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 import segment
 from segment.base.methods import AlgorithmName, IndexName, StepName
-from segment.base.options import CHECK_POINTS, PARTS, QUESTIONS, FitOptions
+from segment.base.options import CHECK_POINTS, EDITED_FOLDER, PARTS, QUESTIONS, FitOptions
 
 Text = str | None
 Texts = list[str] | None
@@ -117,3 +117,10 @@ Class = Annotated[str, Option("--class", metavar="N|NAME", help="The class to di
 Parts = Annotated[Text, Option("-k", metavar="K|A-B", help=_PARTS_HELP)]
 SplitIndex = Annotated[Text, Option("--index", metavar="NAME", help="What chooses K. [default: the model's]")]
 SplitAlgorithm = Annotated[Text, Option("--algorithm", metavar="NAME", help="How to search. [default: the model's]")]
+
+# The editor
+Port = Annotated[Text, Option("--port", metavar="N", help="The port to listen on. [default: any free one]")]
+Browser = Annotated[bool, Option(" /--no-browser", help="Only print the address.", show_default=False)]
+EditedFolder = Annotated[
+    Text, Option("--output", "-o", metavar="DIR", help=f"Where to store edits, and to save. [default: {EDITED_FOLDER}]")
+]

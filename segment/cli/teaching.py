@@ -1,5 +1,6 @@
 """The commands that make a model the user's own with the help of a scene."""
 
+from contextlib import suppress
 from typing import Any
 
 import typer
@@ -110,6 +111,37 @@ def split(
     terminal = Terminal(quiet, json)
     with terminal.showing_work(scene[0]):
         terminal.show_scene(editing.split(**_keywords(context), progress=terminal.progress))
+    return DONE
+
+
+def edit(
+    context: typer.Context,
+    model: flags.ModelFile,
+    scene: flags.Scene,
+    port: flags.Port = None,
+    browser: flags.Browser = True,
+    nodata: flags.Nodata = None,
+    mask: flags.Mask = None,
+    keep_clouds: flags.KeepClouds = None,
+    resolution: flags.Resolution = None,
+    stack: flags.Stack = None,
+    band_names: flags.BandNames = None,
+    sensor: flags.Sensor = None,
+    output: flags.EditedFolder = None,
+    overwrite: flags.Overwrite = False,
+    threads: flags.Threads = None,
+    quiet: flags.Quiet = False,
+    json: flags.Json = False,
+) -> int:
+    """See the map in a browser, and edit and teach it there."""
+    from segment.api import browsing
+
+    terminal = Terminal(quiet, json)
+    with terminal.showing_failure():
+        editor = browsing.edit(**_keywords(context))
+    with editor, suppress(KeyboardInterrupt):  # That is how it is meant to end.
+        terminal.show_editor(editor.url, editor.output)
+        editor.wait()
     return DONE
 
 

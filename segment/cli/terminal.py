@@ -148,6 +148,13 @@ class Terminal(logging.Handler):
         which = "either file" if len(result.outputs) > 1 else "the file"
         self._say(f"Fill in the class of each point in {which}, and give that file to {next_step}.")
 
+    def show_editor(self, url: str, output: str) -> None:
+        """Show the editor's address. It is the command's result, so it is printed even when quiet."""
+        self._print_json({"status": "serving", "url": url, "output": output, "error": None})
+        if not self._as_json:
+            print(url, flush=True)
+        self._note(f"Open that address on this computer. Each edit is stored in {output}. Ctrl-C stops the editor.")
+
     def show_assessment(self, result: Assessment) -> None:
         from segment.cli.tables import assessment_lines
 

@@ -15,11 +15,11 @@ from PIL import Image
 
 from segment.export import figure_style as style
 from segment.export import wording
+from segment.export.frames import ScaleBar, north_up, scale_bar, sides
 from segment.label.preview import Preview
 from segment.label.summary import ClassSummary
 from segment.model.model import Model
 from segment.raster.grid import Grid
-from segment.raster.ground import pixel_metres
 
 # Places and lengths are in pixels, from the top left of the page.
 _MARGIN = 30
@@ -33,14 +33,13 @@ _SCALE_BELOW_PANEL = 30
 _SCALE_TICK_ABOVE = 6
 _SCALE_LINE_BELOW = 4
 _SCALE_TEXT_GAP = 10
-_SCALE_SHARE = 0.25  # The bar is at most this share of a panel's longer side.
 
 _LEGEND_BELOW_PANEL = 70
-_LEGEND_COLUMN = 470  # the least width of one
+_LEGEND_COLUMN = 490  # the least width of one
 _LEGEND_ROW = 30
 _LEGEND_INDENT = 34  # of the name, after the swatch
-_LEGEND_PADDING = 70  # the part of a column that holds no text
-_LETTER_WIDTH = 7.8  # on average, in the legend's type
+_LEGEND_AMOUNT = 190  # the room that an area and a share may need
+_AMOUNT_GAP = 12
 _SWATCH_WIDTH = 26
 _SWATCH_HEIGHT = 20
 
@@ -49,7 +48,6 @@ _PANEL_OUTLINE = 0.6
 _SWATCH_OUTLINE = 0.5
 
 _BAND_LETTERS = 20
-_METRES_PER_KILOMETRE = 1000
 
 
 @dataclass(frozen=True)
@@ -118,8 +116,22 @@ class _Page:
         self._figure = figure
         self._from_top_left = Affine2D().scale(1, -1).translate(0, layout.height)
 
-    def text(self, x: float, y: float, words: str, size: float = style.TEXT_SIZE) -> Text:
-        return self._figure.text(x, y, words, transform=self._from_top_left, va="center", size=size)
+    def text(
+        self,
+        x: float,
+        y: float,
+        words: str,
+        size: float = style.TEXT_SIZE,
+        weight: str = "normal",
+        room: float = math.inf,
+    ) -> Text:
+        """Write some words, cut short if they are wider than `room`."""
+        text = self._figure.text(x, y, words, transform=self._from_top_left, va="center", size=size, weight=weight)
+        letters = len(words)
+        while letters > 1 and (width := text.get_window_extent().width) > room:
+            letters = max(min(math.floor(letters * room / width), letters - 1), 1)
+            text.set_text(style.shortened(words, letters))
+        return text
 
     def box(self, left: float, top: float, width: float, height: float, *, outline: float, fill: str) -> None:
         rectangle = Rectangle(
@@ -150,8 +162,7 @@ def draw_map(
     grid: Grid,
 ) -> None:
     """Write a PNG of the scene beside its classes, in the proportions of the ground."""
-    metres = pixel_metres(grid.part(preview.extent)) if grid.transform else None
-    across, down = metres or grid.pixel_size
+    across, down, _ = sides(grid, preview.extent)
     layout = _Layout(
         ground_width=preview.extent.width * across,
         ground_height=preview.extent.height * down,
@@ -162,12 +173,11 @@ def draw_map(
 
     with style.saved_figure(path, layout.width, layout.height) as figure:
         page = _Page(figure, layout)
-        title = style.shortened(name, style.NAME_LETTERS)
-        page.text(_MARGIN, _TITLE_Y, title, style.TITLE_SIZE).set(weight="bold")
+        page.text(_MARGIN, _TITLE_Y, name, style.TITLE_SIZE, "bold", room=layout.width - 2 * _MARGIN)
         _draw_panel(page, _MARGIN, _scene_heading(model, preview), scene_picture)
         _draw_panel(page, _MARGIN + layout.panel_step, f"{model.k} classes", class_picture)
-        if metres:
-            _draw_scale_bar(page)
+        if bar := scale_bar(grid, preview.extent):
+            _draw_scale_bar(page, bar)
         _draw_legend(page, classes)
 
 
@@ -179,7 +189,7 @@ def _scene_heading(model: Model, preview: Preview) -> str:
 
 def _scene_picture(model: Model, preview: Preview, grid: Grid, layout: _Layout) -> Image.Image:
     alpha = model.palette[preview.labels, 3]
-    picture = _north_up(np.dstack([preview.rgb, alpha]), grid)
+    picture = Image.fromarray(north_up(np.dstack([preview.rgb, alpha]), grid))
     resampling = Image.Resampling.NEAREST
     if layout.panel_width < picture.width:
         resampling = Image.Resampling.BILINEAR
@@ -187,60 +197,42 @@ def _scene_picture(model: Model, preview: Preview, grid: Grid, layout: _Layout) 
 
 
 def _class_picture(model: Model, preview: Preview, grid: Grid, layout: _Layout) -> Image.Image:
-    picture = _north_up(model.palette.take(preview.labels, axis=0), grid)
+    picture = Image.fromarray(north_up(model.palette.take(preview.labels, axis=0), grid))
     return picture.resize((layout.panel_width, layout.panel_height), Image.Resampling.NEAREST)
-
-
-def _north_up(pixels: np.ndarray, grid: Grid) -> Image.Image:
-    """A picture of the pixels, turned over if their rows run northwards."""
-    if grid.transform and grid.transform.e > 0:
-        pixels = pixels[::-1]
-    return Image.fromarray(pixels)
 
 
 def _draw_panel(page: _Page, left: int, heading: str, picture: Image.Image) -> None:
     page.picture(left, _PANEL_TOP, picture)
     page.box(left, _PANEL_TOP, picture.width, picture.height, outline=_PANEL_OUTLINE, fill="none")
-    page.text(left, _PANEL_TOP - _HEADING_ABOVE_PANEL, heading, style.HEADING_SIZE)
+    page.text(
+        left, _PANEL_TOP - _HEADING_ABOVE_PANEL, heading, style.HEADING_SIZE, room=page.layout.panel_step - _MARGIN
+    )
 
 
-def _draw_scale_bar(page: _Page) -> None:
+def _draw_scale_bar(page: _Page, bar: ScaleBar) -> None:
     layout = page.layout
-    metres = _round_length(layout.ground_side * _SCALE_SHARE)
     left = _MARGIN
-    right = left + layout.on_page(metres)
+    right = left + bar.share * layout.panel_width
     middle = layout.panel_bottom + _SCALE_BELOW_PANEL
     top = middle - _SCALE_TICK_ABOVE
     bottom = middle + _SCALE_LINE_BELOW
     page.line([left, left, right, right], [top, bottom, bottom, top])
-    page.text(right + _SCALE_TEXT_GAP, middle, _length_in_words(metres))
-
-
-def _round_length(most: float) -> float:
-    """The greatest length of 1, 2 or 5 times a power of ten that is no more than this."""
-    power = 10.0 ** math.floor(math.log10(most))
-    lengths = [power, 2 * power, 5 * power]
-    return max(length for length in lengths if length <= most)
-
-
-def _length_in_words(metres: float) -> str:
-    if metres >= _METRES_PER_KILOMETRE:
-        return f"{metres / _METRES_PER_KILOMETRE:g} km"
-    return f"{metres:g} m"
+    page.text(right + _SCALE_TEXT_GAP, middle, bar.label)
 
 
 def _draw_legend(page: _Page, classes: Sequence[ClassSummary]) -> None:
     layout = page.layout
-    letters_per_row = math.floor((layout.legend_step - _LEGEND_PADDING) / _LETTER_WIDTH)
+    name_room = layout.legend_step - _LEGEND_INDENT - _LEGEND_AMOUNT
     for place, entry in enumerate(classes):
         column, row = divmod(place, layout.legend_rows)
         left = _MARGIN + column * layout.legend_step
-        right = left + layout.legend_step - _MARGIN
         middle = layout.legend_top + row * _LEGEND_ROW
         top = middle - _SWATCH_HEIGHT / 2
 
         amount = f"{wording.area(entry)} · {wording.share(entry, classes)}"
-        name = style.shortened(f"{entry.value}  {entry.title}", letters_per_row - len(amount))
         page.box(left, top, _SWATCH_WIDTH, _SWATCH_HEIGHT, outline=_SWATCH_OUTLINE, fill=entry.color)
-        page.text(left + _LEGEND_INDENT, middle, name, style.SMALL_SIZE)
-        page.text(right, middle, amount, style.SMALL_SIZE).set(ha="right", color=style.FAINT)
+        name = page.text(
+            left + _LEGEND_INDENT, middle, f"{entry.value}  {entry.title}", style.SMALL_SIZE, room=name_room
+        )
+        # An area follows its own name closely, so that it is not taken for the next column's.
+        page.text(name.get_window_extent().x1 + _AMOUNT_GAP, middle, amount, style.SMALL_SIZE).set(color=style.FAINT)

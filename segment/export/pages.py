@@ -1,5 +1,6 @@
 """Fill the HTML templates. Every value is escaped, so users' text stays text."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -7,18 +8,19 @@ import jinja2
 from markupsafe import Markup
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_STATIC = Path(__file__).parent / "static"
+STATIC = Path(__file__).parent / "static"
 
 
-def render(template: str, /, **values: object) -> str:
-    """The text of a file in `templates`, filled with these values."""
-    return _environment().get_template(template).render(values)
+def render(template: str | Path, /, **values: object) -> str:
+    """The text of a file in `templates` or at an absolute path, filled with these values."""
+    path = _TEMPLATES / template
+    return _environment(path.parent).get_template(path.name).render(values)
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _environment(folder: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        loader=jinja2.FileSystemLoader([folder, _TEMPLATES]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -28,6 +30,7 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _static_text(name: str) -> Markup:
-    """A script or style sheet of ours, as it is, for a page that must work offline to hold."""
-    return Markup((_STATIC / name).read_text(encoding="utf-8"))
+def _static_text(*names: str) -> Markup:
+    """Scripts or style sheets of ours as one, for a page to hold. Scripts then need not import each other."""
+    text = "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
+    return Markup(re.sub(r"(?m)^import .*\n", "", text))

@@ -1,4 +1,4 @@
-"""The report: one HTML file that works offline."""
+"""The report: one HTML file that works offline, and prints."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,38 +7,55 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from segment.base.spelling import with_flags
 from segment.export import wording
+from segment.export.charts import index_charts, signature_chart
+from segment.export.commands import Commands
+from segment.export.frames import scale_bar
 from segment.export.pages import render
-from segment.export.pictures import data_uri, jpeg_uri, png_uri
-from segment.export.signatures import signature_chart
-from segment.label.preview import Preview
+from segment.export.report_views import Still, View
+from segment.label.scene_map import THUMBNAIL_SIDE
 from segment.label.summary import ClassSummary
 from segment.model.model import Model
 
 _HARD_TO_SEPARATE = 1.7  # Jeffries-Matusita distance. The two halves of one Gaussian come out at about 1.2.
 _LARGEST_MATRIX = 40  # classes
-_MOST_MERGES = 10
-_NODATA_COLOUR = (238, 240, 243)  # the background of `.view` in report.css
+_MOST_MERGES = 100
 
 
-@dataclass(frozen=True)
-class View:
-    """A scene, or one tile of a batch, to look at."""
+class Example(NamedTuple):
+    """A view, with its labels at other values of K."""
 
-    name: str
-    preview: Preview
-    thumbnails: Mapping[int, np.ndarray]  # RGBA maps by K
+    view: View
+    runners_up: Mapping[int, np.ndarray]
 
 
-class _EncodedView(NamedTuple):
-    """A view whose pictures are addresses that the page holds."""
+class TileRow(NamedTuple):
+    """One tile of a batch. It has either a map or a problem, or with a poor fit both."""
 
     name: str
-    scene: str
-    labels: str  # class values as grey levels, which the page's script colours
+    problem: str = ""
+    area: str = ""
+    commonest: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """All that a report says of a scene or a batch."""
+
+    name: str
+    model: Model
+    is_applied: bool  # whether the model was given, and so may be of another scene
+    classes: Sequence[ClassSummary]
+    has_totals: bool = True  # False when the classes' areas count some ground twice
+    views: Sequence[View]  # The first is the whole map.
+    example: Example | None
+    alerts: Sequence[str]  # failures and poor fits
+    notes: Sequence[str]
+    tiles: Sequence[TileRow] = ()
+    unlisted_tiles: int = 0
+    commands: Commands
 
 
 class _Merge(NamedTuple):
@@ -49,75 +66,51 @@ class _Merge(NamedTuple):
     distance: float
 
 
-def write_report(
-    path: Path,
-    *,
-    name: str,
-    model: Model,
-    classes: Sequence[ClassSummary],
-    views: Sequence[View],
-    notes: Sequence[str],
-    provenance: Mapping[str, str],
-    indices: Path | None,
-    totals: bool = True,
-) -> None:
-    """Write the report of a scene or a batch.
-
-    `provenance` holds the headings and text of what reproduces the run, and `indices` is the figure that
-    `draw_indices` wrote, which a taught model lacks. `totals` is False when the classes' areas count some ground twice.
-    """
+def write_report(path: Path, report: Report) -> None:
+    model = report.model
     distances = model.separability
+    merges = _suggested_merges(report.classes, distances)
+    whole = report.views[0] if report.views else None
+    alerts = [*report.alerts, *wording.cautions(model, is_own_fit=not report.is_applied)]
+    legend = [{"value": entry.value, "title": entry.title, "color": entry.color} for entry in report.classes]
     page = render(
         "report.html",
-        name=name,
+        report=report,
         model=model,
-        classes=classes,
-        totals=totals,
+        commands=report.commands,
         area=wording.area,
         share=wording.share,
-        choice=[with_flags(sentence) for sentence in wording.choice(model)],
-        views=[_encoded(view) for view in views],
-        palette=model.palette.tolist(),
-        thumbnails=_thumbnail_uris(views),
-        indices=indices and data_uri(indices.read_bytes(), "image/png"),
-        chart=signature_chart(model.band_set.bands, classes),
-        distances=distances,
-        show_distances=model.k <= _LARGEST_MATRIX,
-        merges=_suggested_merges(classes, distances),
+        alerts=map(with_flags, alerts) if alerts else None,
+        choice=" ".join(map(with_flags, wording.choice(model))),
+        notes=map(with_flags, report.notes),
+        script_data={"classes": legend, "views": [view.for_the_viewer() for view in report.views]},
+        printed_map=whole and whole.still(model),
+        printed_scale=whole and scale_bar(whole.grid, whole.extent),
+        other_maps=_other_maps(model, report.example),
+        index_charts=index_charts(model),
+        signatures=signature_chart(model.band_set.bands, report.classes),
+        distances=distances if model.k <= _LARGEST_MATRIX else None,
+        merges=merges[:_MOST_MERGES],
+        merge_count=len(merges),
         hard_to_separate=_HARD_TO_SEPARATE,
-        notes=[with_flags(note) for note in notes],
-        provenance=provenance,
     )
     path.write_text(page, encoding="utf-8")
 
 
-def _encoded(view: View) -> _EncodedView:
-    labels = view.preview.labels
-    scene = Image.fromarray(view.preview.rgb)
-    if not labels.all():
-        # A JPEG has no transparency.
-        scene.paste(_NODATA_COLOUR, mask=Image.fromarray(labels == 0))
-    return _EncodedView(
-        name=view.name,
-        scene=jpeg_uri(scene),
-        labels=png_uri(Image.fromarray(labels)),
-    )
-
-
-def _thumbnail_uris(views: Sequence[View]) -> dict[int, str]:
-    """The first view's map at each K."""
-    if not views:
-        return {}
-    thumbnails = views[0].thumbnails
-    return {k: png_uri(Image.fromarray(pixels)) for k, pixels in thumbnails.items()}
+def _other_maps(model: Model, example: Example | None) -> list[Still]:
+    """The finished map, and then its runners-up, if it has any."""
+    if example is None or not example.runners_up:
+        return []
+    view, runners_up = example
+    others = [view.still(model.with_k(k), labels) for k, labels in runners_up.items()]
+    return [view.still(model, longest_side=THUMBNAIL_SIDE), *others]
 
 
 def _suggested_merges(classes: Sequence[ClassSummary], distances: np.ndarray) -> list[_Merge]:
-    """The pairs of classes that are hardest to separate, the closest first."""
+    """The pairs of classes that are hard to separate, the closest first."""
     merges = []
     for one, other in combinations(classes, 2):
         distance = distances[one.value - 1, other.value - 1]
         if distance < _HARD_TO_SEPARATE:
             merges.append(_Merge(one, other, distance))
-    merges.sort(key=lambda merge: merge.distance)
-    return merges[:_MOST_MERGES]
+    return sorted(merges, key=lambda merge: merge.distance)

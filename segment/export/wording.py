@@ -14,13 +14,19 @@ _RUNNERS_UP = 3
 _SHOWN_CASES = 5
 _LEAST_K = 2
 _TIED_WINS = 0.2  # A runner-up that wins this often is as good a choice.
+_NO_CLEAR_CLASSES = "The scene has no clear classes: the map cuts a continuum, and another K would do as well."
 
 
 def area(entry: ClassSummary) -> str:
     """A class's area in hectares, or in pixels where the scene has no ground units."""
-    hectares = entry.area_ha
-    if hectares is None:
-        return f"{entry.pixels:,} px"
+    return total_area([entry])
+
+
+def total_area(classes: Sequence[ClassSummary]) -> str:
+    """The area of some classes together, as `area` gives it."""
+    if classes[0].area_ha is None:
+        return f"{sum(entry.pixels for entry in classes):,} px"
+    hectares = sum(entry.area_ha or 0 for entry in classes)
     if hectares >= 100:
         return f"{hectares:,.0f} ha"
     if hectares >= 1:
@@ -31,7 +37,7 @@ def area(entry: ClassSummary) -> str:
 def share(entry: ClassSummary, classes: Sequence[ClassSummary]) -> str:
     """A class's percentage of the labelled pixels."""
     total = sum(other.pixels for other in classes)
-    return f"{entry.pixels / total:.1%}"
+    return f"{entry.pixels / max(total, 1):.1%}"
 
 
 def runners_up(model: Model) -> list[int]:
@@ -51,6 +57,23 @@ def choice(model: Model) -> list[str]:
     return sentences
 
 
+def cautions(model: Model, is_own_fit: bool) -> list[str]:
+    """What a reader must know before trusting the classes. Doubts about K concern only the scene that was fitted."""
+    if model.lesson:
+        return _lesson_cautions(model, model.lesson)
+    if not is_own_fit:
+        return []
+    if not model.evidence.clear:
+        return [_NO_CLEAR_CLASSES]
+    if rivals := _tied(model.evidence):
+        return [f"The number of classes is a near tie: {rivals} would do about as well as {model.chosen}."]
+    return []
+
+
+def thin_evidence(lesson: Lesson) -> str:
+    return f"Thin evidence, with under {FEWEST_ANSWERS} answers each: {listing(lesson.thin)}."
+
+
 def _fit_sentences(model: Model) -> list[str]:
     if len(model.candidates) == 1:
         sentences = [f"K = {model.chosen}, the only K searched."]
@@ -64,7 +87,7 @@ def _fit_sentences(model: Model) -> list[str]:
         winner = ALGORITHMS[model.candidate.algorithm]
         sentences.append(f"At this K the best partition is that of {winner.title}.")
     if not model.evidence.clear:
-        sentences.append("The scene has no clear classes: the map cuts a continuum, and another K would do as well.")
+        sentences.append(_NO_CLEAR_CLASSES)
     return sentences
 
 
@@ -84,11 +107,17 @@ def _lesson_sentences(model: Model, lesson: Lesson) -> list[str]:
         sentences.append("No class has two answers, so none can be cross-validated.")
     else:
         sentences.append(
-            f"Cross-validated by {lesson.held_out}, {lesson.accuracy:.0%} is right. "
+            f"Cross-validated by {lesson.held_out}, {lesson.accuracy:.0%} is right, "
+            f"or about {lesson.scene_accuracy:.0%} by area. "
             "For the accuracy of the map itself, use `segment.check_points`."
         )
+    return [*sentences, *_lesson_cautions(model, lesson)]
+
+
+def _lesson_cautions(model: Model, lesson: Lesson) -> list[str]:
+    sentences = []
     if lesson.thin:
-        sentences.append(f"Thin evidence, with under {FEWEST_ANSWERS} answers each: {listing(lesson.thin)}.")
+        sentences.append(thin_evidence(lesson))
     if lesson.contradictions:
         cases = [f"{case.answer} ({case.given}, but like {case.expected})" for case in lesson.contradictions]
         sentences.append(f"These answers contradict the rest, so look again: {listing(cases, _SHOWN_CASES)}.")
@@ -113,9 +142,7 @@ def _search_sentences(evidence: Evidence, chosen: int) -> list[str]:
     if others:
         standings = [_standing(evidence, k, best) for k in others[:_RUNNERS_UP]]
         sentences.append(f"Runners-up: {', '.join(standings)}.")
-    tied = [k for k in others if evidence.wins[k] >= _TIED_WINS]
-    if tied:
-        rivals = " or ".join(str(k) for k in tied)
+    if rivals := _tied(evidence):
         sentences.append(f"This is a near tie: another `seed` may choose K = {rivals}, so compare their maps.")
     if best in (least, most):
         if best > _LEAST_K:
@@ -124,6 +151,11 @@ def _search_sentences(evidence: Evidence, chosen: int) -> list[str]:
             advice = f"and `k='{_LEAST_K + 1}-{most}'` gives a finer map"
         sentences.append(f"The best K lies at the end of the range, {advice}.")
     return sentences
+
+
+def _tied(evidence: Evidence) -> str:
+    """The runners-up that are as good a choice, if there are any."""
+    return " or ".join(str(k) for k in evidence.ranking[1:] if evidence.wins[k] >= _TIED_WINS)
 
 
 def _standing(evidence: Evidence, k: int, best: int) -> str:

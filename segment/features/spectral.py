@@ -20,6 +20,7 @@ _SHADE_SCALE = 0.1  # of a band's mean; it keeps the logarithm from magnifying t
 _TAIL_SHARE = 0.001
 _LOG_SCALE = 0.5  # of the range of a band's darker half
 _MOST_BULK = 0.4  # of a skewed band's range, that nine tenths of its pixels take
+_SAME_KIND = 0.8  # a correlation between bands
 _FEWEST_IN_TAIL = 3
 _LEAST_AUTOCORRELATION = 0.1
 _LEAST_VARIANCE = 1e-12
@@ -157,13 +158,18 @@ def _statistics_part(sample: Sample) -> Sample:
 def _fit_logarithm(pixels: np.ndarray, usual: BandRange) -> np.ndarray | None:
     """A floor and a scale for each band with one long bright tail, as radar in power has. None if no band has.
 
-    A scene that is half sea has as dark a median, but its land is a second bulk and no tail.
+    A scene that is half sea has as dark a median, but its land is a second bulk and no tail. A band that
+    rises and falls with an unskewed one measures the same kind of thing, and a logarithm would bend their relation.
     """
     low = usual.low[:, 0]
     width = usual.high[:, 0] - low
     ranks = (pixels.shape[1] // 2, pixels.shape[1] * 9 // 10)
     darker_half, bulk = np.partition(pixels, ranks)[:, ranks].T - low
     is_skewed = (darker_half > 0) & (width > SKEW * darker_half) & (bulk < _MOST_BULK * width)
+    if is_skewed.any():
+        with np.errstate(invalid="ignore"):  # A constant band is like no other.
+            likeness = np.atleast_2d(np.corrcoef(pixels.clip(*usual)))
+        is_skewed &= ~(likeness[:, ~is_skewed] > _SAME_KIND).any(axis=1)
     if not is_skewed.any():
         return None
     return np.where(is_skewed, [low, _LOG_SCALE * darker_half], 0.0)

@@ -57,6 +57,15 @@ class Source:
             return folder
         return os.path.join(folder, self.name)
 
+    @property
+    def arguments(self) -> list[str]:
+        """What to type for it: its archive or its product's folder, and else its files."""
+        location = self.location
+        is_archive = container(self.paths[0]) != self.paths[0]
+        if is_archive or (self.product and os.path.isdir(location)):
+            return [location]
+        return [redact(path) for path in self.paths]
+
     def describe(self, handles: Handles) -> Description:
         """Read the headers, and say which bands there are."""
         if not self.guess:

@@ -13,7 +13,7 @@ ABSENT = np.float32(1e15)  # The first feature of an invalid pixel: so far from 
 
 
 @kernel(inline=True)
-def _marked(value: float, is_valid: bool) -> float:
+def _marked(value: np.float32, is_valid: bool) -> np.float32:
     """The value, or `ABSENT`. A choice would become a masked store, which is slow on some processors."""
     kept = np.float32(is_valid)
     return value * kept + ABSENT * (ONE - kept)

@@ -30,7 +30,7 @@ from segment.scenes.scene import Scene, empty_scene_error
 if TYPE_CHECKING:
     from segment.objects.cutting import SceneObjects
 
-THUMBNAIL_SIDE = 280
+THUMBNAIL_SIDE = 560
 
 
 class SceneMap:

@@ -40,9 +40,9 @@ class FeatureThumbnail:
         nearest = squares_from_nearest(candidate.means, np.ascontiguousarray(self._features[:, self._valid]))
         return float(np.mean(nearest > candidate.radius**2))
 
-    def picture(self, model: Model) -> np.ndarray:
-        """A small RGBA map by a model with these features."""
+    def labels(self, model: Model) -> np.ndarray:
+        """The (rows, columns) of a small map by a model with these features."""
         labels = np.empty(self._valid.size, np.uint8)
         assign = ClassAssigner(model)
         assign(self._features.reshape(len(self._features), -1), labels)
-        return model.palette[labels.reshape(self._valid.shape) * self._valid]
+        return labels.reshape(self._valid.shape) * self._valid

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from segment.learning.cells import Cells
 from segment.learning.classifier import Examples, Learnt
 from segment.model.lesson import Contradiction, HeldOut, Lesson, TaughtClass
+from segment.points.distances import many_distances
 
 _CONTRADICTED = 0.5  # the lead of another class over the one given
 _MOST_CONTRADICTIONS = 100
@@ -16,6 +18,7 @@ def review(
     examples: Examples,
     learnt: Learnt,
     names: Sequence[str],
+    cells: Cells,
     *,
     places: np.ndarray,
     title: Callable[[int], str],
@@ -55,8 +58,15 @@ def review(
     return Lesson(
         classes=tuple(classes),
         accuracy=accuracy(counted),
+        scene_accuracy=_scene_accuracy(cells, examples, is_right),
         held_out=held_out,
         contradictions=tuple(contradictions),
         places=places[kept],
         place_classes=tuple(examples.labels[kept].tolist()),
     )
+
+
+def _scene_accuracy(cells: Cells, examples: Examples, is_right: np.ndarray) -> float:
+    """Weigh each answer by the ground that is most like it, since questions favour rare and doubtful cover."""
+    nearest = many_distances(cells.centres, examples.points).argmin(axis=1)
+    return float(cells.shares @ (is_right[nearest] & ~cells.unlike(examples.points)))

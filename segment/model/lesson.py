@@ -65,6 +65,8 @@ class Lesson:
     accuracy : float or None
         The share of the answered pixels that are predicted rightly while their answer is held out, in the classes
         with two answers or more. None if there is no such class.
+    scene_accuracy : float
+        A guess at the accuracy of the map: the share of the scene that is most like an answer which the others predict.
     held_out : {"point", "polygon", "block"}
         What was held out as one.
     contradictions : tuple of Contradiction
@@ -77,6 +79,7 @@ class Lesson:
 
     classes: tuple[TaughtClass, ...]
     accuracy: Finite | None
+    scene_accuracy: Finite
     held_out: HeldOut
     contradictions: tuple[Contradiction, ...]
     places: np.ndarray
@@ -101,6 +104,7 @@ class Lesson:
         return {
             "answers": self.answers,
             "accuracy": self.accuracy,
+            "scene_accuracy": self.scene_accuracy,
             "held_out": self.held_out,
             "classes": msgspec.to_builtins(list(self.classes)),
             "thin": self.thin,

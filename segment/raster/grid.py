@@ -80,6 +80,15 @@ class Grid:
         return width, height
 
     @property
+    def unit(self) -> str:
+        """What its coordinates count."""
+        if self.crs and self.crs.is_geographic:
+            return "degrees"
+        if self.crs and self.crs.is_projected:
+            return self.crs.linear_units.replace("metre", "m")
+        return "map units"
+
+    @property
     def pixel_area(self) -> float:
         """Width times height, in the units of the CRS."""
         return math.prod(self.pixel_size)

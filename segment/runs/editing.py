@@ -27,16 +27,16 @@ def map_by_edited(
 ) -> DoneResult:
     """Edit the request's model, and go on as `apply` would with the result."""
     output = request.options.run.output
-    model_path = None
     if output is not None:
         model_path = str(request.output_paths(Path(output), source.name)["model"])
-        _check_not_given(model_path, request.model_path)
+        check_not_given(model_path, request.model_path)
     model, notes = edit(source, request, workers)
-    request = replace(request, model=model, model_path=None, saved_model_path=model_path)
+    request = replace(request, model=model, model_path=None)
     result = run_scene(source, request, workers)
     return replace(result, notes=(*notes, *result.notes))
 
 
-def _check_not_given(new: str, given: str | None) -> None:
+def check_not_given(new: str, given: str | None) -> None:
+    """Refuse a path for a new model that is the given one's."""
     if given is not None and os.path.exists(new) and os.path.samefile(new, given):
         raise InputError(f"The new model would replace {given}, which is never rewritten. Give another `output`.")

@@ -4,15 +4,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from segment.inputs.source import AnySource, Source
 from segment.label.scene_map import SceneMap
-from segment.label.summary import RASTER_TYPES, SceneSummary
+from segment.label.summary import RASTER_TYPES, SceneSummary, poor_fit_note
 from segment.raster import writing
 from segment.raster.attributes import write_attribute_table
-from segment.runs.provenance import provenance
+from segment.runs.provenance import commands_after
 from segment.runs.request import Request
 
 if TYPE_CHECKING:
-    from segment.export.report import View
+    from segment.export.report import Example
 
 # Pictures, polygons and the report import heavy libraries, so each function here imports only what it writes with.
 
@@ -62,12 +63,14 @@ def write_index_figure(scene_map: SceneMap, paths: dict[str, Path]) -> None:
         draw_indices(paths["indices"], scene_map.info.name, scene_map.model)
 
 
-def write_documents(scene_map: SceneMap, summary: SceneSummary, paths: dict[str, Path], request: Request) -> None:
-    """Write the map figure, the table and the report, if asked. The index figure must be there."""
+def write_documents(
+    source: AnySource, scene_map: SceneMap, summary: SceneSummary, paths: dict[str, Path], request: Request
+) -> None:
+    """Write the map figure, the table and the report, if asked."""
     if scene_map.preview is None:
         return
     from segment.export.map_figure import draw_map
-    from segment.export.report import write_report
+    from segment.export.report import Report, write_report
     from segment.export.tables import class_table
 
     scene_map.workers.progress("Drawing", 0, 1)
@@ -76,26 +79,34 @@ def write_documents(scene_map: SceneMap, summary: SceneSummary, paths: dict[str,
     draw_map(paths["map"], name, model, summary.classes, scene_map.preview, scene_map.info.grid)
     with class_table(paths["classes"], model.band_names, by_tile=False) as add_rows:
         add_rows(name, summary.classes)
-    write_report(
-        paths["report"],
+    example = example_of(scene_map, name)
+    poor_fit = poor_fit_note(name, summary.far_share)
+    alerts = []
+    if poor_fit in summary.notes:
+        alerts.append(f"{poor_fit} Do not trust this map: fit a model on this scene, or teach one.")
+    tile = source.arguments if request.batch and isinstance(source, Source) else ()
+    report = Report(
         name=name,
         model=model,
+        is_applied=request.model is not None,
         classes=summary.classes,
-        views=[report_view(scene_map, "The scene on the left, its classes on the right")],
-        notes=summary.notes,
-        provenance=provenance(request),
-        indices=paths.get("indices"),
+        views=[example.view],
+        example=example,
+        alerts=alerts,
+        notes=[note for note in summary.notes if note != poor_fit],
+        commands=commands_after(request, paths["model"].name, paths["labels"].name, tile),
     )
+    write_report(paths["report"], report)
 
 
-def report_view(scene_map: SceneMap, caption: str) -> "View":
-    """A finished map as the report shows it, with thumbnails of its runners-up."""
-    from segment.export.report import View
+def example_of(scene_map: SceneMap, title: str) -> "Example":
+    """A finished map as the report shows it, with small maps of its runners-up."""
+    from segment.export.report import Example
+    from segment.export.report_views import View
     from segment.export.wording import runners_up
 
-    assert scene_map.preview is not None
+    preview = scene_map.preview
+    assert preview is not None
     model = scene_map.model
-    thumbnails = {model.chosen: scene_map.thumbnail.picture(model)}
-    for k in runners_up(model):
-        thumbnails[k] = scene_map.thumbnail.picture(model.with_k(k))
-    return View(caption, scene_map.preview, thumbnails)
+    view = View(title=title, grid=scene_map.info.grid, extent=preview.extent, labels=preview.labels, rgb=preview.rgb)
+    return Example(view, {k: scene_map.thumbnail.labels(model.with_k(k)) for k in runners_up(model)})

@@ -42,11 +42,10 @@ _OUTPUTS = (
 class Request:
     """A run, but for its sources."""
 
-    arguments: tuple[str, ...]  # the scenes as typed, without any token
+    arguments: tuple[str, ...]  # the scenes as typed, without any token; none for one in memory
     options: Options
     model: Model | None = None  # to apply, instead of fitting one
     model_path: str | None = None
-    saved_model_path: str | None = None  # where a model that was just taught or split is to be written
     batch: bool = False
 
     @property
@@ -76,7 +75,7 @@ class Request:
 def make_request(scene: object, keywords: Mapping[str, object], model: object = None) -> Request:
     """Check the keywords and the model, if there is one to apply. `scene` is only recorded."""
     options = parse_options(keywords)
-    _check_outputs(options)
+    check_outputs(options)
     request = Request(arguments=_as_typed(scene), options=options)
     if model is None:
         return request
@@ -104,10 +103,11 @@ def request_with_model(scene: object, keywords: Mapping[str, object], model: obj
 def _as_typed(scene: object) -> tuple[str, ...]:
     scenes = scene if isinstance(scene, list | tuple) else [scene]
     paths = [os.fspath(path) for path in scenes if isinstance(path, str | os.PathLike)]
-    return tuple(map(redact, paths)) or ("ARRAY",)
+    return tuple(map(redact, paths))
 
 
-def _check_outputs(options: Options) -> None:
+def check_outputs(options: Options) -> None:
+    """Refuse finishing options whose files could not be written."""
     finish = options.finish
     if options.run.output is None and (finish.polygons or finish.cog or finish.co):
         raise UsageError("`polygons`, `cog` and `co` make files. Give `output`, the folder to write to.")

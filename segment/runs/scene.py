@@ -94,7 +94,7 @@ def stage_scene(source: AnySource, request: Request, staging: Path, workers: Wor
         from segment.runs import outputs
 
         paths["model"].write_text(scene_map.model.to_json(), encoding="utf-8")
-        with in_background(lambda: outputs.write_documents(scene_map, summary, paths, request)):
+        with in_background(lambda: outputs.write_documents(source, scene_map, summary, paths, request)):
             outputs.write_layers(scene_map, paths)
     return StagedScene(stage, scene_map.model, summary)
 

@@ -45,14 +45,20 @@ def start_edit(
     work: Callable[[AnySource, Request, Workers], Outcome], scene: object, request: Request, progress: Progress | None
 ) -> Outcome:
     """Do some work with a model on the one scene that `scene` must be."""
+    source = one_source(scene, request)
+    with _workers(request, progress) as workers:
+        return work(source, request, workers)
+
+
+def one_source(scene: object, request: Request) -> AnySource:
+    """The one scene that a model is to be edited on."""
     sources = sources_of(scene, request)
     if len(sources) > 1:
         raise InputError(
             f"That is a batch of {len(sources)} tiles. Give one of them, or a VRT of all, and then give the new model "
             "and the batch to `segment.apply`. If they are bands, give `stack=True`."
         )
-    with _workers(request, progress) as workers:
-        return work(sources[0], request, workers)
+    return sources[0]
 
 
 def start_batch(

@@ -86,6 +86,7 @@ class Teacher:
             answered.examples,
             learnt,
             answered.names,
+            self.ground.cells,
             places=self._reader.scene.info.grid.coordinates(columns + 0.5, rows + 0.5),
             title=lambda group: answers.title(int(answered.groups[group])),
             held_out=answers.kind,

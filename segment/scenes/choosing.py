@@ -108,7 +108,7 @@ def choose_grid(name: str, bands: dict[str, StoredBand], resolution: float | Non
     if not grid.georeferenced:
         notes.append("The scene has no georeferencing, so the outputs have none.")
     if any(round(band.grid.pixel_size[0] / pixel_width, 3) != 1 for band in bands.values()):
-        notes.append(f"Bands are aligned on a grid with a pixel size of {pixel_width:g}.")
+        notes.append(f"Bands are aligned on a grid with a pixel size of {pixel_width:g} {grid.unit}.")
     return grid, notes
 
 

@@ -99,6 +99,15 @@ def test_a_long_bright_tail_takes_no_class_from_the_dark_covers():
     assert ari(result.labels, TRUTH) > 0.95
 
 
+def test_a_skewed_band_is_logged_only_if_it_is_of_another_kind_than_the_rest():
+    skewed = skewed_counts()[0].astype("float32")
+    noise = np.random.default_rng(1).normal(0, 1, (2, *TRUTH.shape))
+    alike = skewed + 0.3 * skewed.std() * noise[0]
+    unlike = 100 + noise[1]
+    assert recipe_of(np.array([skewed, alike])).spectral.logarithm is None
+    assert (recipe_of(np.array([skewed, unlike])).spectral.logarithm[1] > 0).tolist() == [True, False]
+
+
 def test_each_switch_turns_off_its_step():
     picture = drone_picture()
     whole = recipe_of(picture)

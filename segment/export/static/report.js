@@ -1,92 +1,80 @@
-// Colours the class maps, and works the sliders and the legend.
+// Feeds the viewer with the pictures that the report holds, and ties the legend to it.
 
-const CHANNELS = 4; // red, green, blue and alpha
-const TRANSPARENT = [0, 0, 0, 0];
+import { Layer, Viewer } from "./viewer.js";
 
-/** The RGBA bytes of each class value, from 0 for nodata. */
-const palette = JSON.parse(document.getElementById("palette").textContent);
+const LEAST_OUTLINE = 12; // Tiles narrower than this on the screen are outlined only if they are flagged.
+const LEAST_NAMED_OUTLINE = 90;
 
-/** The maps whose labels have been decoded. */
-const maps = [];
+const data = JSON.parse(document.querySelector("#data").textContent);
+const viewChoice = document.querySelector("#view");
+const viewer = new Viewer(document.querySelector(".viewer"), data.views[0].frame);
 
-/** The value of the class that is shown alone, or null when all are shown. */
-let isolated = null;
+async function decoded(uri) {
+  const image = new Image();
+  image.src = uri;
+  await image.decode();
+  return image;
+}
 
-/** A canvas that shows labels in the colours of their classes. */
-class ClassMap {
-  /** `picture` is a loaded image whose grey levels are class values. */
-  constructor(canvas, picture) {
-    const { width, height } = picture;
-    canvas.width = width;
-    canvas.height = height;
-    this.context = canvas.getContext("2d");
-    this.context.drawImage(picture, 0, 0);
-    this.labels = this.context.getImageData(0, 0, width, height).data;
-    this.shown = this.context.createImageData(width, height);
-  }
+/** The class values in a picture whose grey levels they are. */
+function greyLevels(image) {
+  const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
+  context.drawImage(image, 0, 0);
+  const { data: rgba } = context.getImageData(0, 0, image.width, image.height);
+  return new Uint8Array(image.width * image.height).map((_, at) => rgba[4 * at]);
+}
 
-  /** Draw each pixel in the colour of its class. */
-  paint(colours) {
-    const pixels = new Uint32Array(this.shown.data.buffer);
-    for (let pixel = 0; pixel < pixels.length; pixel++) {
-      const value = this.labels[CHANNELS * pixel];
-      pixels[pixel] = colours[value];
+async function showView() {
+  const view = data.views[viewChoice.selectedIndex];
+  const { top, left, height, width } = view.frame;
+  const labels = await decoded(view.labels);
+  const layer = new Layer({ top, left, bottom: top + height, right: left + width }, labels.width, labels.height);
+  layer.labels = greyLevels(labels);
+  layer.picture = view.picture && (await decoded(view.picture));
+  viewer.layers = [layer];
+  viewer.setFrame(view.frame);
+  viewer.root.ariaBusy = "false";
+  document.querySelector("#caption").textContent = view.caption;
+}
+
+function drawOutlines(context) {
+  context.font = "13px system-ui, sans-serif";
+  context.lineJoin = "round";
+  for (const tile of data.views[viewChoice.selectedIndex].outlines) {
+    const [left, top, right, bottom] = tile.box;
+    const first = viewer.camera.toScreen(left, top);
+    const last = viewer.camera.toScreen(right, bottom);
+    const width = last.x - first.x;
+    if (tile.flagged || width > LEAST_OUTLINE) {
+      context.strokeStyle = tile.flagged ? "#ff8c00" : "#ffffff80";
+      context.lineWidth = tile.flagged ? 3 : 1;
+      context.strokeRect(first.x, first.y, width, last.y - first.y);
     }
-    this.context.putImageData(this.shown, 0, 0);
+    if (width > LEAST_NAMED_OUTLINE) {
+      const place = [tile.name, first.x + 6, Math.min(first.y, last.y) + 17, width - 12];
+      context.strokeStyle = "#000000c0";
+      context.lineWidth = 3;
+      context.strokeText(...place);
+      context.fillStyle = "white";
+      context.fillText(...place);
+    }
   }
 }
 
-function isShown(value) {
-  return isolated === null || value === isolated;
-}
-
-/** The colour of each class value as one 32-bit number, so that a pixel takes one assignment. */
-function shownColours() {
-  const bytes = palette.flatMap((rgba, value) => (isShown(value) ? rgba : TRANSPARENT));
-  return new Uint32Array(new Uint8Array(bytes).buffer);
-}
-
-/** Decode the labels that a canvas holds, and paint them. */
-function loadMap(canvas) {
-  const picture = new Image();
-  picture.addEventListener("load", () => {
-    const map = new ClassMap(canvas, picture);
-    map.paint(shownColours());
-    maps.push(map);
-    canvas.dataset.ready = "yes";
-  });
-  picture.src = canvas.dataset.labels;
-}
-
-/** Show one class alone, in the maps, the legend and the chart. If it is alone already, show all. */
-function toggleIsolation(value) {
-  isolated = value === isolated ? null : value;
-
+/** Dim the other classes in the legend and in the chart. */
+function markIsolated() {
   for (const element of document.querySelectorAll("[data-class]")) {
-    const own = Number(element.dataset.class);
-    element.classList.toggle("dim", !isShown(own));
-    element.querySelector("button")?.setAttribute("aria-pressed", own === isolated);
-  }
-  const colours = shownColours();
-  for (const map of maps) {
-    map.paint(colours);
+    const isIsolated = Number(element.dataset.class) === viewer.isolated;
+    element.classList.toggle("dim", viewer.isolated !== null && !isIsolated);
+    element.querySelector("button")?.setAttribute("aria-pressed", isIsolated);
   }
 }
 
-/** Make a slider set the CSS variable of the same name, as a percentage. */
-function connectSlider(name) {
-  const slider = document.getElementById(name);
-  const views = document.getElementById("views");
-  slider.addEventListener("input", () => {
-    views.style.setProperty(`--${name}`, `${slider.value}%`);
-  });
+for (const row of document.querySelectorAll("#legend li")) {
+  row.addEventListener("click", () => viewer.toggleIsolation(Number(row.dataset.class)));
 }
-
-for (const canvas of document.querySelectorAll("canvas")) {
-  loadMap(canvas);
-}
-for (const row of document.querySelectorAll("#legend tbody tr")) {
-  row.addEventListener("click", () => toggleIsolation(Number(row.dataset.class)));
-}
-connectSlider("swipe");
-connectSlider("opacity");
+viewChoice.addEventListener("change", showView);
+viewer.addEventListener("isolate", markIsolated);
+viewer.addEventListener("drawn", ({ detail }) => drawOutlines(detail));
+viewer.setClasses(data.classes);
+showView();

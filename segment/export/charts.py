@@ -1,0 +1,153 @@
+"""The geometry of the report's charts, which `templates/chart.html` draws.
+
+Places are percentages of a chart's width and height, so that it fits any screen while its text keeps its size.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from segment.base.bands import Band
+from segment.export import index_series
+from segment.export.index_series import OTHER_COLOR, Series, color_of
+from segment.label.summary import ClassSummary
+from segment.model.model import Model
+
+_LONE_BAND_REACH = 12  # A single band is drawn as a level line, this far to each side.
+_LEVEL_TICKS = 6
+_SCORE_TICKS = 4
+_MOST_NAMED_PLACES = 12
+_BAND_LETTERS = 10  # The last ones are kept, since the names of band files differ at the end.
+_MARGIN = 0.05  # above and below the values, as a share of their range
+
+
+class Tick(NamedTuple):
+    """A label at a place along one axis."""
+
+    place: float
+    label: str
+
+
+class Stroke(NamedTuple):
+    """An SVG path, and the kind that the style sheet knows it as."""
+
+    kind: str
+    path: str
+    color: str
+    value: int | None = None  # of the class that it belongs to
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart:
+    title: str
+    strokes: list[Stroke]
+    levels: list[Tick]
+    places: list[Tick]
+
+
+class _Scale(NamedTuple):
+    """The values at the bottom of a chart and at its top."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, values: np.ndarray) -> Self:
+        known = values[np.isfinite(values)]
+        if not known.size:
+            return cls(0, 1)
+        margin = _MARGIN * (np.ptp(known) or abs(known[0]) or 1)
+        return cls(known.min() - margin, known.max() + margin)
+
+    def y(self, values: np.ndarray) -> np.ndarray:
+        return 100 * (self.high - values) / (self.high - self.low)
+
+    def ticks(self, most: int) -> list[Tick]:
+        levels = np.asarray(MaxNLocator(most).tick_values(self.low, self.high))
+        levels = levels[(self.low <= levels) & (levels <= self.high)]
+        return [Tick(y, f"{level:.6g}") for level, y in zip(levels, self.y(levels), strict=True)]
+
+
+def signature_chart(bands: Sequence[Band], classes: Sequence[ClassSummary]) -> Chart:
+    """Each class's mean in each band, in a ribbon of one standard deviation."""
+    order = _band_order(bands)
+    measured = [entry for entry in classes if entry.mean is not None]
+    shape = (len(measured), len(bands))
+    means = np.array([entry.mean for entry in measured]).reshape(shape)[:, order]
+    spreads = np.array([entry.spread for entry in measured]).reshape(shape)[:, order]
+    scale = _Scale.around(np.array([means - spreads, means + spreads]))
+
+    xs = _spread_out(len(bands))
+    if len(bands) == 1:
+        xs = xs + np.array([-_LONE_BAND_REACH, _LONE_BAND_REACH])
+        means = means.repeat(2, axis=1)
+        spreads = spreads.repeat(2, axis=1)
+
+    ribbons = []
+    lines = []
+    for entry, mean, spread in zip(measured, means, spreads, strict=True):
+        outline = _line(np.append(xs, xs[::-1]), scale.y(np.append(mean + spread, (mean - spread)[::-1])))
+        ribbons.append(Stroke("ribbon", outline, entry.color, entry.value))
+        line = _line(xs, scale.y(mean))
+        lines += [Stroke(kind, line, entry.color, entry.value) for kind in ("casing", "signature")]
+
+    names = [bands[band].name[-_BAND_LETTERS:] for band in order]
+    return Chart(title="", strokes=ribbons + lines, levels=scale.ticks(_LEVEL_TICKS), places=_named_places(names))
+
+
+def index_charts(model: Model) -> list[Chart]:
+    """The deciding index against K, how often each K wins, and the other indices. One K gives nothing to compare."""
+    evidence = model.evidence
+    if model.lesson or len(evidence.wins) == 1:
+        return []
+    others = [_index_chart(series, model.chosen) for series in index_series.other_series(evidence)]
+    return [_index_chart(index_series.deciding_series(evidence), model.chosen), _wins_chart(model), *others]
+
+
+def _index_chart(series: Series, chosen: int) -> Chart:
+    scale = _Scale.around(series.scores)
+    xs = _spread_out(len(series.curve))
+    ys = scale.y(series.scores)
+    is_defined = np.isfinite(ys)
+    strokes = [Stroke("curve", _line(xs[is_defined], ys[is_defined]), OTHER_COLOR)]
+    for k, x, y in zip(series.curve, xs, ys, strict=True):
+        if np.isfinite(y):
+            strokes.append(Stroke("dot", f"M{x:.2f},{y:.2f}h0.001", color_of(k, chosen)))
+    places = _named_places([str(k) for k in series.curve])
+    return Chart(title=series.heading, strokes=strokes, levels=scale.ticks(_SCORE_TICKS), places=places)
+
+
+def _wins_chart(model: Model) -> Chart:
+    wins = model.evidence.wins
+    strokes = []
+    for (k, share), x in zip(wins.items(), _spread_out(len(wins)), strict=True):
+        strokes.append(Stroke("bar", f"M{x:.2f},100v{-100 * share:.1f}", color_of(k, model.chosen)))
+    places = _named_places([str(k) for k in wins])
+    return Chart(title=index_series.WINS_TITLE, strokes=strokes, levels=_Scale(0, 100).ticks(2), places=places)
+
+
+def _band_order(bands: Sequence[Band]) -> list[int]:
+    """The bands from left to right: by wavelength if all have one, and otherwise as they are."""
+    wavelengths = [band.wavelength for band in bands if band.wavelength]
+    order = list(range(len(bands)))
+    if len(wavelengths) == len(bands):
+        order.sort(key=lambda band: wavelengths[band])
+    return order
+
+
+def _spread_out(count: int) -> np.ndarray:
+    return 100 * (np.arange(count) + 0.5) / count
+
+
+def _named_places(names: Sequence[str]) -> list[Tick]:
+    step = math.ceil(len(names) / _MOST_NAMED_PLACES)
+    return [Tick(x, name) for x, name in zip(_spread_out(len(names)), names, strict=True)][::step]
+
+
+def _line(xs: np.ndarray, ys: np.ndarray) -> str:
+    points = [f"{x:.2f},{y:.2f}" for x, y in zip(xs, ys, strict=True)]
+    return "M" + " ".join(points) if points else ""
