@@ -32,11 +32,8 @@ def test_the_tutorial(command):
     areas = pyogrio.raw.read("outputs/taught/sentinel2_l1c_bands_polygons.gpkg")[3][2]
     assert areas.sum() == pytest.approx(3600) and areas.min() > 0.199
     statement = Path("outputs/taught/sentinel2_l1c_bands_accuracy.md").read_text("utf-8")
-    assert "stratified random sample" in statement
-    assert (
-        re.search(r"(?m)^> .*? ([\d.]+ ± [\d.]+%)", (ROOT / "docs/getting-started.md").read_text("utf-8"))[1]
-        in statement
-    )
+    quoted = re.search(r"(?m)^> (.*)", (ROOT / "docs/getting-started.md").read_text("utf-8"))[1]
+    assert quoted in statement
 
 
 def test_the_python_page():
