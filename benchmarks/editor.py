@@ -1,7 +1,7 @@
 """How quickly the editor answers, in Chromium: python benchmarks/editor.py FOLDER [SCENE]
 
-The scene is the tile, which is written into FOLDER on first use. Each time runs from a key or a click until the page has
-drawn the result.
+The scene is the tile, which is written into FOLDER on first use. Each time runs from a key or a click until the page
+has drawn the result.
 """
 
 import json

@@ -1,6 +1,8 @@
 """Scenes for timing, made on first use. They mirror a real scene with noise added, so they compress like imagery."""
 
+import json
 import math
+import shutil
 from itertools import product
 from pathlib import Path
 
@@ -157,6 +159,68 @@ def sentinel2(folder):
         source = SAMPLES / "sentinel2_l1c_bands" / f"{name}.tif"
         write(folder / f"{name}.tif", TILE_SIDE * 10 // metres, [0], source=source)
     return folder
+
+
+def shifted_tiles(folder, tile, step=10_002):
+    """A folder of four copies of a tile, which overlap as those of Sentinel-2 do."""
+    folder.mkdir(exist_ok=True)
+    for column, row in product(range(2), range(2)):
+        path = folder / f"tile_{row}_{column}.tif"
+        if not path.exists():
+            shutil.copy(tile, path)
+            with rasterio.open(path, "r+") as dataset:
+                dataset.transform = dataset.transform @ Affine.translation(column * step, row * step)
+    return folder
+
+
+def cloudy_dates(folder, count):
+    """The STAC items of a tile on some dates. Each has the same four bands, and cloud on another third of it."""
+    bands = [write(folder / f"{name}.tif", TILE_SIDE, [at]) for at, name in enumerate(["B02", "B03", "B04", "B08"])]
+    with rasterio.open(bands[0]) as dataset:
+        profile = dataset.profile
+    half = TILE_SIDE // 2
+    profile.update(dtype="uint8", width=half, height=half, transform=profile["transform"] @ Affine.scale(2))
+
+    items = []
+    for date in range(count):
+        own = folder / f"date_{date}"
+        if not own.exists():
+            own.mkdir()
+            for band in bands:
+                (own / band.name).hardlink_to(band)
+            is_cloud = np.random.default_rng(date).random((half // 90, half // 90)) < 1 / 3
+            with rasterio.open(own / "SCL.tif", "w", **profile) as dataset:
+                dataset.write(np.where(is_cloud, 9, 4).astype("uint8").repeat(90, 0).repeat(90, 1), 1)
+        items.append(stac_item(own, f"2024-06-{date + 1:02}"))
+    path = folder / "items.json"
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": items}))
+    return path
+
+
+def stac_item(folder, day):
+    assets = {}
+    for path in sorted(folder.glob("*.tif")):
+        with rasterio.open(path) as dataset:
+            assets[path.stem] = {
+                "href": str(path),
+                "type": "image/tiff; application=geotiff",
+                "roles": ["data"],
+                "proj:epsg": dataset.crs.to_epsg(),
+                "proj:shape": dataset.shape,
+                "proj:transform": dataset.transform[:6],
+                "raster:bands": [{"data_type": dataset.dtypes[0], "nodata": 0}],
+            }
+    extensions = [f"https://stac-extensions.github.io/{name}/v1.1.0/schema.json" for name in ("projection", "raster")]
+    return {
+        "type": "Feature",
+        "stac_version": "1.0.0",
+        "stac_extensions": extensions,
+        "id": folder.name,
+        "geometry": None,
+        "properties": {"datetime": f"{day}T10:00:00Z", "platform": "sentinel-2a", "s2:processing_baseline": "03.00"},
+        "links": [],
+        "assets": assets,
+    }
 
 
 def tiles(folder, scene, count, side=256):

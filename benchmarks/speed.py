@@ -247,6 +247,23 @@ def lesson(scene, count):
     return model, answers
 
 
+def mosaic(folder):
+    """Four overlapping tiles as one area, beside the batch of them."""
+    tiles = scenes.shifted_tiles(folder / "four_tiles", scenes.standard(folder)["tile"])
+    table("Four tiles, --labels-only", {"the batch": labels_only(tiles), "--mosaic": labels_only(tiles, "--mosaic")})
+
+
+def composite(folder):
+    """The median of ten cloudy dates of a tile, beside their decoding and beside odc-stac."""
+    items = scenes.cloudy_dates(folder / "dates", 10)
+    commands = {
+        "decode": decode(*items.parent.glob("date_*/*.tif")),
+        "--mosaic --labels-only": labels_only(items, "--mosaic"),
+        "odc-stac, load and median only": [sys.executable, PEERS / "odc_median.py", items],
+    }
+    table("Ten dates", commands)
+
+
 def batch(folder):
     """Many small tiles, beside one scene of as many pixels and beside the expert on each."""
     tile = scenes.standard(folder)["tile"]
@@ -351,7 +368,7 @@ def scikit_learn_sweep(array):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (main_job, start_up, memory, layouts, finishing, teaching, batch, dask, wide, api)
+    for suite in (main_job, start_up, memory, layouts, finishing, teaching, mosaic, composite, batch, dask, wide, api)
 }
 
 

@@ -1,5 +1,6 @@
 """Real browsers, and what their pages show."""
 
+import base64
 import io
 import os
 import shutil
@@ -62,7 +63,8 @@ def settle(page):
 def drawn(page):
     """The (rows, columns, 3) pixels of the map."""
     settle(page)
-    return np.asarray(Image.open(io.BytesIO(page.locator("canvas").screenshot(caret="initial"))).convert("RGB"))
+    _, _, encoded = page.evaluate("document.querySelector('canvas').toDataURL()").partition(",")
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB"))
 
 
 def shares(pixels, model):

@@ -3,6 +3,7 @@
 import http.server
 import re
 import threading
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
@@ -35,6 +36,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         if self.command == "GET":
+            server.sent[file.name] += len(body)
             self.wfile.write(body)
 
     do_HEAD = do_GET
@@ -52,6 +54,7 @@ class Server(http.server.ThreadingHTTPServer):
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.host}"
         self.requests = []
+        self.sent = Counter()  # bytes, by the name of the file
 
     def refuse(self, method, start):
         """The status with which to refuse a request for the bytes from `start` on, if any."""

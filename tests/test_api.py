@@ -129,6 +129,7 @@ def test_no_message_of_the_library_names_a_flag():
     package = Path(segment.__file__).parent
     # These write commands.
     skipped = {package / "base" / "spelling.py", package / "runs" / "provenance.py", *package.glob("cli/*.py")}
+    skipped.add(package / "export" / "commands.py")
     found = []
     for path in set(package.rglob("*.py")) - skipped:
         found += [f"{path.name}: {text}" for text in texts_in(path) if flag.search(text)]

@@ -4,7 +4,7 @@ import threading
 import webbrowser
 from collections.abc import Sequence
 
-from segment.base.accepted import MaskLike, Nodata, PathLike, Resolution, SceneLike
+from segment.base.accepted import Layers, MaskLike, Nodata, PathLike, Resolution, SceneLike
 from segment.base.options import ReadOptions, RunOptions
 from segment.base.parsing import parse_port
 from segment.editor.editor import Editor
@@ -26,6 +26,9 @@ def edit(
     stack: bool | None = ReadOptions.stack,
     band_names: str | Sequence[str] = ReadOptions.band_names,
     sensor: str | None = ReadOptions.sensor,
+    layer: Layers = ReadOptions.layer,
+    mosaic: bool = ReadOptions.mosaic,
+    crs: str | int | None = ReadOptions.crs,
     output: PathLike | None = RunOptions.output,
     overwrite: bool = RunOptions.overwrite,
     threads: int | None = RunOptions.threads,
@@ -42,7 +45,7 @@ def edit(
         The port to listen on. By default it is any that is free.
     browser : bool
         Open the page in the default browser.
-    nodata, mask, keep_clouds, resolution, stack, band_names, sensor
+    nodata, mask, keep_clouds, resolution, stack, band_names, sensor, layer, mosaic, crs
         What counts as data, as for `apply`.
     output : path
         The folder to store each edit in, and to save to. By default it is outputs/edited.

@@ -6,6 +6,7 @@ from functools import partial
 from segment.base.accepted import (
     CreationOptions,
     KRange,
+    Layers,
     MaskLike,
     Nodata,
     PathLike,
@@ -41,6 +42,9 @@ def ask(
     stack: bool | None = ReadOptions.stack,
     band_names: str | Sequence[str] = ReadOptions.band_names,
     sensor: str | None = ReadOptions.sensor,
+    layer: Layers = ReadOptions.layer,
+    mosaic: bool = ReadOptions.mosaic,
+    crs: str | int | None = ReadOptions.crs,
     output: PathLike | None = RunOptions.output,
     overwrite: bool = RunOptions.overwrite,
     threads: int | None = RunOptions.threads,
@@ -62,7 +66,7 @@ def ask(
         The column that holds the class of each answer. By default it is worked out.
     mask : path, shapely geometry or array
         Ask only inside these polygons, or where this raster or array is not 0.
-    nodata, keep_clouds, resolution, stack, band_names, sensor
+    nodata, keep_clouds, resolution, stack, band_names, sensor, layer, mosaic, crs
         What counts as data, as for `apply`.
     output : path
         The folder to write STEM_questions.csv to. Without it nothing is written.
@@ -110,6 +114,9 @@ def teach(
     stack: bool | None = ReadOptions.stack,
     band_names: str | Sequence[str] = ReadOptions.band_names,
     sensor: str | None = ReadOptions.sensor,
+    layer: Layers = ReadOptions.layer,
+    mosaic: bool = ReadOptions.mosaic,
+    crs: str | int | None = ReadOptions.crs,
     sieve: SizeLike = FinishOptions.sieve,
     objects: SizeLike | None = FinishOptions.objects,
     confidence: bool = FinishOptions.confidence,
@@ -134,7 +141,7 @@ def teach(
         All the answers: filled-in questions, tables of points, vector files of points or polygons, or label rasters.
     field : str
         The column that holds the class of each. By default it is worked out.
-    nodata, mask, keep_clouds, resolution, stack, band_names, sensor
+    nodata, mask, keep_clouds, resolution, stack, band_names, sensor, layer, mosaic, crs
         What counts as data, as for `apply`.
     sieve, objects, confidence, polygons, cog, co, labels_only
         What to make of the labels, as for `run`.
@@ -183,6 +190,9 @@ def split(
     stack: bool | None = ReadOptions.stack,
     band_names: str | Sequence[str] = ReadOptions.band_names,
     sensor: str | None = ReadOptions.sensor,
+    layer: Layers = ReadOptions.layer,
+    mosaic: bool = ReadOptions.mosaic,
+    crs: str | int | None = ReadOptions.crs,
     sieve: SizeLike = FinishOptions.sieve,
     objects: SizeLike | None = FinishOptions.objects,
     confidence: bool = FinishOptions.confidence,
@@ -209,7 +219,7 @@ def split(
         Exactly this many parts, or a range to search.
     index, algorithm, seed
         How to search, as for `run`. By default the index and the algorithm are the model's.
-    nodata, mask, keep_clouds, resolution, stack, band_names, sensor
+    nodata, mask, keep_clouds, resolution, stack, band_names, sensor, layer, mosaic, crs
         What counts as data, as for `apply`.
     sieve, objects, confidence, polygons, cog, co, labels_only
         What to make of the labels, as for `run`.

@@ -6,6 +6,7 @@ from segment.base.accepted import (
     Bands,
     CreationOptions,
     KRange,
+    Layers,
     MaskLike,
     Nodata,
     PathLike,
@@ -35,6 +36,9 @@ def run(
     stack: bool | None = ReadOptions.stack,
     band_names: str | Sequence[str] = ReadOptions.band_names,
     sensor: str | None = ReadOptions.sensor,
+    layer: Layers = ReadOptions.layer,
+    mosaic: bool = ReadOptions.mosaic,
+    crs: str | int | None = ReadOptions.crs,
     index: IndexName = FitOptions.index,
     algorithm: AlgorithmName = FitOptions.algorithm,
     k: KRange = FitOptions.k,
@@ -73,11 +77,17 @@ def run(
     resolution : float
         The pixel size in the units of the CRS. By default, that of the finest band.
     stack : bool
-        Whether several files are the bands of one scene. By default this is worked out.
+        Whether several files are the bands or the dates of one scene. By default this is worked out.
     band_names : str or list of str
         What each band is, in order, for a scene that does not say, such as "blue,green,red,nir" or "B02,B03,B04".
     sensor : str
         The sensor, for a scene that does not say, such as "sentinel-2" or "landsat-8".
+    layer : path, str, list of them, or dict of them to weights
+        Also cluster on a raster from any grid, or on an index such as "ndvi". "dem.tif:2" doubles its weight.
+    mosaic : bool
+        Map all the scenes as one area, with the median where they overlap.
+    crs : str or int
+        The CRS of a mosaic. By default, the commonest.
     index : {"sym", "ps", "i", "fvq", "xb", "hcvi"}
         The validity index that chooses K.
     algorithm : {"gak", "gaps", "fuzzy", "average", "auto"}
@@ -149,6 +159,9 @@ def apply(
     stack: bool | None = ReadOptions.stack,
     band_names: str | Sequence[str] = ReadOptions.band_names,
     sensor: str | None = ReadOptions.sensor,
+    layer: Layers = ReadOptions.layer,
+    mosaic: bool = ReadOptions.mosaic,
+    crs: str | int | None = ReadOptions.crs,
     sieve: SizeLike = FinishOptions.sieve,
     objects: SizeLike | None = FinishOptions.objects,
     confidence: bool = FinishOptions.confidence,
@@ -174,7 +187,7 @@ def apply(
         Use this K of the model's sweep, with its own unedited legend.
     nodata, keep_clouds, resolution
         As for `run`, but by default those of the fit. `resolution="native"` is that of the finest band.
-    mask, stack, band_names, sensor
+    mask, stack, band_names, sensor, layer, mosaic, crs
         As for `run`. The fit's mask is not repeated.
     sieve, objects, confidence, polygons, cog, co, labels_only
         What to make of the labels, as for `run`.
@@ -217,6 +230,9 @@ def run_batch(
     stack: bool | None = ReadOptions.stack,
     band_names: str | Sequence[str] = ReadOptions.band_names,
     sensor: str | None = ReadOptions.sensor,
+    layer: Layers = ReadOptions.layer,
+    mosaic: bool = ReadOptions.mosaic,
+    crs: str | int | None = ReadOptions.crs,
     index: IndexName = FitOptions.index,
     algorithm: AlgorithmName = FitOptions.algorithm,
     k: KRange | None = None,
@@ -251,7 +267,7 @@ def run_batch(
         Run on a Dask cluster. With "local", call this under ``if __name__ == "__main__":``.
     on_tile : function of Result
         Called for each tile in turn, whether it is done, skipped or failed.
-    bands, nodata, mask, keep_clouds, resolution, stack, band_names, sensor
+    bands, nodata, mask, keep_clouds, resolution, stack, band_names, sensor, layer, mosaic, crs
         What counts as data, as for `run` or, with a model, as for `apply`.
     index, algorithm, k, sample, seed, paper, without
         How to fit, as for `run`. With a model only `k` may be given, as for `apply`.

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from segment.base.options import Area
+from segment.base.options import Area, Layer
 
 
 class XarrayObject(Protocol):
@@ -31,6 +31,12 @@ class OpenDataset(Protocol):
     def read(self) -> Any: ...
 
 
+class StacObject(Protocol):
+    """An item or an item collection of pystac's."""
+
+    def to_dict(self) -> Any: ...
+
+
 class Geometry(Protocol):
     """A shapely geometry, or a GeoSeries or GeoDataFrame."""
 
@@ -40,7 +46,8 @@ class Geometry(Protocol):
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
-SceneLike: TypeAlias = Paths | np.ndarray | XarrayObject | OpenDataset
+SceneLike: TypeAlias = Paths | np.ndarray | XarrayObject | OpenDataset | StacObject | Iterable[StacObject]
+Layers: TypeAlias = PathLike | Sequence[PathLike | Layer] | Mapping[str, float]
 MaskLike: TypeAlias = PathLike | np.ndarray | XarrayObject | Geometry
 Bands: TypeAlias = int | str | Sequence[int | str]
 Nodata: TypeAlias = float | Literal["none"]

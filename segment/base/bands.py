@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from segment.errors import InputError
@@ -34,11 +34,19 @@ class Band:
     # The tiles of a batch may differ in these, and still have the same bands.
     assumed: Scaling | None = field(default=None, compare=False)  # the factors it got, though no metadata gave them
     darkest: float | None = field(default=None, compare=False)  # as stored, where that hints at an offset
+    date: str | None = None  # in a time series, where its name ends with this
+    layer: str | None = None  # the index that it is, or "raster 1" for a band of the first raster layer
+    weight: float | None = None  # of a layer
 
     @property
     def named(self) -> bool:
         """Whether the name says more than the position."""
         return not re.fullmatch(r"band \d+", self.name.lower())
+
+    @property
+    def undated(self) -> "Band":
+        """The band as its own date has it."""
+        return replace(self, name=self.name.removesuffix(f" {self.date}"), date=None)
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,28 @@ class BandSet:
     units: str | None
     revision: int | None = None
     told: Told | None = field(default=None, compare=False)
+
+    @property
+    def dates(self) -> list[str]:
+        """The dates of a time series, in their order."""
+        return list(dict.fromkeys(band.date for band in self.bands if band.date))
+
+    def on_dates(self, dates: Sequence[str]) -> "BandSet":
+        """These bands on each of some dates."""
+        bands = [replace(band, name=f"{band.name} {date}", date=date) for date in dates for band in self.bands]
+        return replace(self, bands=tuple(bands))
+
+    def of_one_date(self) -> "BandSet":
+        """The bands that each date of a time series must have."""
+        return replace(self, bands=tuple(dict.fromkeys(band.undated for band in self.bands)))
+
+    def without_layers(self) -> "BandSet":
+        """The scene's own bands. They come first."""
+        return replace(self, bands=tuple(band for band in self.bands if not band.layer))
+
+    def has_units_of(self, units: str | None) -> bool:
+        """Whether values in other units may be on the same scale."""
+        return not units or not self.units or units == self.units or {units, self.units} == set(REFLECTANCES)
 
     def locate(self, offered: Sequence[Band], scene: str, sensor: str | None = None) -> list[int]:
         """Where each band is among those that a scene of a `sensor` offers, from 0: by role, name or position."""
@@ -112,9 +142,7 @@ class BandSet:
 
     def check_units(self, units: str | None, scene: str) -> None:
         """Refuse a scene whose values are surely on another scale."""
-        if not units or not self.units:
-            return
-        if units == self.units or {units, self.units} == set(REFLECTANCES):
+        if self.has_units_of(units):
             return
         raise InputError(
             f"{scene} holds {units}, but the model's units are {self.units}. "

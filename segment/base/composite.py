@@ -40,12 +40,15 @@ def composite_bands(bands: Sequence[Band], stretch: np.ndarray) -> list[int]:
     if named := named_composites(bands):
         return next(iter(named.values()))
 
-    count = len(bands)
+    own = [band for band in bands if not band.layer]
+    count = sum(band.date == own[0].date for band in own)
+    if count < 3:  # Several dates of an index make a better picture than one.
+        count = len(own)
     if count < 3:
         return [0, count - 1, count - 1]
     if count > _SPECTROMETER_BANDS:
         return [round(share * count) for share in _SPECTROMETER_RGB]
     # Cameras store red first, in bytes; satellites store blue first.
-    if count <= 4 and _BRIGHTEST_FRACTION < stretch.max() <= 255:
+    if count <= 4 and _BRIGHTEST_FRACTION < stretch[:, :count].max() <= 255:
         return [0, 1, 2]
     return [2, 1, 0]

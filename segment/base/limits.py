@@ -14,4 +14,5 @@ MAX_QUESTIONS = 500  # in one round
 MAX_POLYGONS = 1_000_000
 MAX_POLYGON_VALUES = 20_000_000  # objects times bands
 MAX_POLYGON_BANDS = 990  # Each band takes two of the 2,000 columns that a GeoPackage can have.
+MAX_WEIGHT = 100  # of a layer
 MAX_THREADS = 1024

@@ -28,6 +28,16 @@ CHECK_POINTS = 300
 QUESTIONS = 30
 PARTS = (2, 6)  # how many a split searches
 SQUARE_METRES_PER_HECTARE = 10_000
+# Each is (first - second) / (first + second) of the bands with these roles.
+SPECTRAL_INDICES = {
+    "ndvi": ("nir", "red"),
+    "ndwi": ("green", "nir"),
+    "mndwi": ("green", "swir1"),
+    "ndmi": ("nir", "swir1"),
+    "ndbi": ("swir1", "nir"),
+    "nbr": ("nir", "swir2"),
+    "ndre": ("nir", "rededge1"),
+}
 
 
 class Area(NamedTuple):
@@ -39,6 +49,16 @@ class Area(NamedTuple):
         if self.square_metres < SQUARE_METRES_PER_HECTARE / 10:
             return f"{self.square_metres:.12g}m2"
         return f"{self.square_metres / SQUARE_METRES_PER_HECTARE:.12g}ha"
+
+
+class Layer(NamedTuple):
+    """Something to cluster on beside the bands."""
+
+    source: str  # the path of a raster, or one of `SPECTRAL_INDICES`
+    weight: float | None = None
+
+    def __str__(self) -> str:
+        return self.source if self.weight is None else f"{self.source}:{self.weight:g}"
 
 
 Size: TypeAlias = int | Area  # A whole number counts pixels.
@@ -56,6 +76,9 @@ class ReadOptions:
     stack: bool | None = None
     band_names: tuple[str, ...] = ()
     sensor: str | None = None
+    layer: tuple[Layer, ...] = ()
+    mosaic: bool = False
+    crs: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,24 @@ from dataclasses import fields
 from functools import partial
 from typing import Any, TypeVar, get_args
 
-from segment.base.limits import MAX_K, MAX_OBJECT_SIZE, MAX_POINTS, MAX_SAMPLE_VALUES, MAX_SEED, MAX_SIEVE, MAX_THREADS
+from segment.base.limits import (
+    MAX_K,
+    MAX_OBJECT_SIZE,
+    MAX_POINTS,
+    MAX_SAMPLE_VALUES,
+    MAX_SEED,
+    MAX_SIEVE,
+    MAX_THREADS,
+    MAX_WEIGHT,
+)
 from segment.base.methods import AlgorithmName, IndexName, StepName
 from segment.base.options import (
+    SPECTRAL_INDICES,
     SQUARE_METRES_PER_HECTARE,
     Area,
     FinishOptions,
     FitOptions,
+    Layer,
     Options,
     ReadOptions,
     RunOptions,
@@ -30,6 +41,7 @@ _SQUARE_METRES_BY_UNIT = {
     **dict.fromkeys(["m2", "m\N{SUPERSCRIPT TWO}", "m^2", "sqm"], 1),
     **dict.fromkeys(["ha", "hectare", "hectares"], SQUARE_METRES_PER_HECTARE),
 }
+_WEIGHT = re.compile(r"(?P<source>.+):(?P<weight>-?\d*[.,]?\d+)")
 _PIXEL_UNIT = re.compile(r"\s*(px|pixels?)$")
 _LOSSY_CODEC = re.compile(r"JPEG|WEBP|JXL", re.IGNORECASE)
 _HARMFUL_CREATION_OPTIONS = {
@@ -45,8 +57,11 @@ _HARMFUL_CREATION_OPTIONS = {
 
 def parse_options(keywords: Mapping[str, object]) -> Options:
     """Check each keyword's value. None, like a keyword that is left out, stands for the default."""
+    read = _parse_record(ReadOptions, keywords)
+    if read.crs and not read.mosaic:
+        raise UsageError("`crs` is that of a mosaic. Give `mosaic=True` too, even for one scene.")
     return Options(
-        read=_parse_record(ReadOptions, keywords),
+        read=read,
         fit=_parse_record(FitOptions, keywords),
         finish=_parse_record(FinishOptions, keywords),
         run=_parse_record(RunOptions, keywords),
@@ -215,6 +230,35 @@ def _mask(name: str, value: object) -> object:
     return value
 
 
+def _layers(name: str, value: object) -> tuple[Layer, ...]:
+    """Layers from FILE, FILE:WEIGHT or an index, from a list of those, or from a dictionary of weights."""
+    items: Iterable[object] = [value]
+    if isinstance(value, Mapping):
+        items = [f"{parse_path(name, source)}:{weight}" for source, weight in value.items()]
+    elif isinstance(value, list | tuple):
+        items = [str(item) if isinstance(item, Layer) else item for item in value]
+
+    layers = {}
+    for item in items:
+        source = parse_path(name, item)
+        weight = None
+        if weighed := _WEIGHT.fullmatch(source):
+            source, weight = weighed["source"], float(weighed["weight"].replace(",", "."))
+            if not 0 < weight <= MAX_WEIGHT:
+                raise refusal(name, item, "has no usable weight", f"Give one above 0 and up to {MAX_WEIGHT}")
+        if source.lower() in SPECTRAL_INDICES:
+            source = source.lower()
+        elif source.isalnum() and not os.path.exists(source):
+            raise refusal(name, item, "is no file and no index", f"Give a raster, or {', '.join(SPECTRAL_INDICES)}")
+        layers[source] = Layer(source, weight)
+    return tuple(layers.values())
+
+
+def _crs(name: str, value: object) -> str:
+    """A CRS as text. GDAL checks it, when the scenes are opened."""
+    return str(value).strip()
+
+
 def _creation_options(name: str, value: object) -> tuple[tuple[str, str], ...]:
     items: Iterable[object] = [value]
     if isinstance(value, Mapping):
@@ -254,6 +298,9 @@ _PARSERS: dict[str, Callable[[str, object], Any]] = {
     "stack": _switch,
     "band_names": _words,
     "sensor": _name,
+    "layer": _layers,
+    "mosaic": _switch,
+    "crs": _crs,
     "index": partial(_choice, get_args(IndexName)),
     "algorithm": partial(_choice, get_args(AlgorithmName)),
     "k": _k_range,

@@ -25,7 +25,7 @@ def _show_version(asked: bool) -> None:
 
 Scenes = Annotated[
     list[str],
-    Argument(metavar="SCENE", help="Rasters, URLs, band files, products, folders, globs, or a text list of them."),
+    Argument(metavar="SCENE", help="Rasters, URLs, band files, products, STAC items, folders, globs, or a list."),
 ]
 Scene = Annotated[list[str], Argument(metavar="SCENE", help="A raster, a URL, band files, or a product.")]
 OneScene = Annotated[str, Argument(metavar="SCENE", help="A raster, a URL, a folder of bands, or a product.")]
@@ -60,12 +60,17 @@ KeepClouds = Annotated[Switch, Option("--keep-clouds/--no-keep-clouds", help="Ma
 Resolution = Annotated[
     Text, Option("--resolution", metavar="R|native", help="Pixel size in CRS units. [default: the finest band's]")
 ]
-Stack = Annotated[Switch, Option("--stack/--no-stack", help="Treat the files as bands of one scene, or as tiles.")]
+Stack = Annotated[Switch, Option("--stack/--no-stack", help="The files are bands or dates of one scene, or tiles.")]
 BandNames = Annotated[
     Texts,
     Option("--band-names", metavar="LIST", help="The bands, if the file does not say: red,green,blue."),
 ]
 Sensor = Annotated[Text, Option("--sensor", metavar="NAME", help="The sensor, if the files do not say: sentinel-2.")]
+Layer = Annotated[
+    Texts, Option("--layer", metavar="FILE[:WEIGHT]", help="Also cluster on a raster, or on ndvi or another index.")
+]
+Mosaic = Annotated[Switch, Option("--mosaic", help="Map the scenes as one area, with the median where they overlap.")]
+Crs = Annotated[Text, Option("--crs", metavar="CRS", help="The CRS of a mosaic. [default: the commonest]")]
 
 # Finishing
 Sieve = Annotated[Text, Option("--sieve", metavar="SIZE", help="Dissolve patches under SIZE: pixels, 20m2 or 0.5ha.")]

@@ -99,7 +99,7 @@ class Terminal(logging.Handler):
         self._list_files(result.outputs)
 
     def show_tile(self, result: Result) -> None:
-        from segment.label.summary import poor_fit_note
+        from segment.label.summary import misfit, poor_fit_note
 
         self._note()
         self._print_json(result.to_dict())
@@ -107,8 +107,8 @@ class Terminal(logging.Handler):
             complain(str(result.error))
         elif result.status == "skipped":
             self._note(f"Skipped: {result.error}")
-        elif result.poor_fit and result.far_share:
-            self._note(poor_fit_note(result.name, result.far_share))
+        elif cause := misfit(result.far_share or 0, result.drift):
+            self._note(poor_fit_note(result.name, cause))
 
     def show_tile_and_k(self, result: Result) -> None:
         """Show a tile that has a model of its own."""

@@ -3,7 +3,7 @@
 Places are percentages of a chart's width and height, so that it fits any screen while its text keeps its size.
 """
 
-import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from segment.base.bands import Band
+from segment.base.days import day_number
 from segment.export import index_series
 from segment.export.index_series import OTHER_COLOR, Series, color_of
 from segment.label.summary import ClassSummary
@@ -20,7 +21,8 @@ from segment.model.model import Model
 _LONE_BAND_REACH = 12  # A single band is drawn as a level line, this far to each side.
 _LEVEL_TICKS = 6
 _SCORE_TICKS = 4
-_MOST_NAMED_PLACES = 12
+_LEAST_NAME_GAP = 8.3  # as a percentage of the width
+_MOST_SIGNATURE_CHARTS = 16
 _BAND_LETTERS = 10  # The last ones are kept, since the names of band files differ at the end.
 _MARGIN = 0.05  # above and below the values, as a share of their range
 
@@ -72,17 +74,40 @@ class _Scale(NamedTuple):
         return [Tick(y, f"{level:.6g}") for level, y in zip(levels, self.y(levels), strict=True)]
 
 
-def signature_chart(bands: Sequence[Band], classes: Sequence[ClassSummary]) -> Chart:
-    """Each class's mean in each band, in a ribbon of one standard deviation."""
-    order = _band_order(bands)
+def signature_charts(bands: Sequence[Band], classes: Sequence[ClassSummary]) -> list[Chart]:
+    """One chart across the bands or, for a time series, one of each band against time. A layer has its own."""
+    groups = defaultdict(list)
+    for at, band in enumerate(bands):
+        if band.layer or band.date:
+            groups[band.undated.name].append(at)
+        else:
+            groups[""].append(at)
+
+    charts = []
+    for title, places in list(groups.items())[:_MOST_SIGNATURE_CHARTS]:
+        own = [bands[at] for at in places]
+        if own[0].date:
+            names = [str(band.date) for band in own]
+            charts.append(_signature_chart(title, places, names, _in_time(names), classes))
+        else:
+            places = [places[at] for at in _band_order(own)]
+            names = [bands[at].name[-_BAND_LETTERS:] for at in places]
+            charts.append(_signature_chart(title, places, names, _spread_out(len(places)), classes))
+    return charts
+
+
+def _signature_chart(
+    title: str, places: Sequence[int], names: Sequence[str], xs: np.ndarray, classes: Sequence[ClassSummary]
+) -> Chart:
+    """Each class's mean in some bands, in a ribbon of one standard deviation."""
+    ticks = _named_places(names, xs)
     measured = [entry for entry in classes if entry.mean is not None]
-    shape = (len(measured), len(bands))
-    means = np.array([entry.mean for entry in measured]).reshape(shape)[:, order]
-    spreads = np.array([entry.spread for entry in measured]).reshape(shape)[:, order]
+    shape = (len(measured), -1 if measured else max(places) + 1)
+    means = np.array([entry.mean for entry in measured]).reshape(shape)[:, places]
+    spreads = np.array([entry.spread for entry in measured]).reshape(shape)[:, places]
     scale = _Scale.around(np.array([means - spreads, means + spreads]))
 
-    xs = _spread_out(len(bands))
-    if len(bands) == 1:
+    if len(places) == 1:
         xs = xs + np.array([-_LONE_BAND_REACH, _LONE_BAND_REACH])
         means = means.repeat(2, axis=1)
         spreads = spreads.repeat(2, axis=1)
@@ -95,8 +120,7 @@ def signature_chart(bands: Sequence[Band], classes: Sequence[ClassSummary]) -> C
         line = _line(xs, scale.y(mean))
         lines += [Stroke(kind, line, entry.color, entry.value) for kind in ("casing", "signature")]
 
-    names = [bands[band].name[-_BAND_LETTERS:] for band in order]
-    return Chart(title="", strokes=ribbons + lines, levels=scale.ticks(_LEVEL_TICKS), places=_named_places(names))
+    return Chart(title=title, strokes=ribbons + lines, levels=scale.ticks(_LEVEL_TICKS), places=ticks)
 
 
 def index_charts(model: Model) -> list[Chart]:
@@ -117,7 +141,7 @@ def _index_chart(series: Series, chosen: int) -> Chart:
     for k, x, y in zip(series.curve, xs, ys, strict=True):
         if np.isfinite(y):
             strokes.append(Stroke("dot", f"M{x:.2f},{y:.2f}h0.001", color_of(k, chosen)))
-    places = _named_places([str(k) for k in series.curve])
+    places = _named_places([str(k) for k in series.curve], xs)
     return Chart(title=series.heading, strokes=strokes, levels=scale.ticks(_SCORE_TICKS), places=places)
 
 
@@ -126,7 +150,7 @@ def _wins_chart(model: Model) -> Chart:
     strokes = []
     for (k, share), x in zip(wins.items(), _spread_out(len(wins)), strict=True):
         strokes.append(Stroke("bar", f"M{x:.2f},100v{-100 * share:.1f}", color_of(k, model.chosen)))
-    places = _named_places([str(k) for k in wins])
+    places = _named_places([str(k) for k in wins], _spread_out(len(wins)))
     return Chart(title=index_series.WINS_TITLE, strokes=strokes, levels=_Scale(0, 100).ticks(2), places=places)
 
 
@@ -143,9 +167,21 @@ def _spread_out(count: int) -> np.ndarray:
     return 100 * (np.arange(count) + 0.5) / count
 
 
-def _named_places(names: Sequence[str]) -> list[Tick]:
-    step = math.ceil(len(names) / _MOST_NAMED_PLACES)
-    return [Tick(x, name) for x, name in zip(_spread_out(len(names)), names, strict=True)][::step]
+def _in_time(dates: Sequence[str]) -> np.ndarray:
+    """Places in proportion to the days, where those are known."""
+    xs = _spread_out(len(dates))
+    days = np.array([day_number(date) for date in dates], float)
+    if len(dates) == 1 or np.isnan(days).any():
+        return xs
+    return np.asarray(np.interp(days, days[[0, -1]], xs[[0, -1]]))
+
+
+def _named_places(names: Sequence[str], xs: np.ndarray) -> list[Tick]:
+    ticks = [Tick(xs[0], names[0])]
+    for x, name in zip(xs, names, strict=True):
+        if x - ticks[-1].place >= _LEAST_NAME_GAP:
+            ticks.append(Tick(x, name))
+    return ticks
 
 
 def _line(xs: np.ndarray, ys: np.ndarray) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from segment.base.spelling import with_flags
 from segment.export import wording
-from segment.export.charts import index_charts, signature_chart
+from segment.export.charts import index_charts, signature_charts
 from segment.export.commands import Commands
 from segment.export.frames import scale_bar
 from segment.export.pages import render
@@ -88,7 +88,7 @@ def write_report(path: Path, report: Report) -> None:
         printed_scale=whole and scale_bar(whole.grid, whole.extent),
         other_maps=_other_maps(model, report.example),
         index_charts=index_charts(model),
-        signatures=signature_chart(model.band_set.bands, report.classes),
+        signatures=signature_charts(model.band_set.bands, report.classes),
         distances=distances if model.k <= _LARGEST_MATRIX else None,
         merges=merges[:_MOST_MERGES],
         merge_count=len(merges),

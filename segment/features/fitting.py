@@ -1,6 +1,6 @@
 """Fit a recipe to a sample, and give the sample's features by it. docs/choosing-k.md gives the reasons."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from segment.base.window import Window
 from segment.features.chain import Projector, run_steps
 from segment.features.context import Context, coarse_context, fine_context, fine_levels, fit_mix
 from segment.features.grain import measure_grain, pixel_roughness, typical_roughness
-from segment.features.spectral import fit_spectral, fit_unshaded, raw_spectral
+from segment.features.spectral import fit_spectral, fit_unshaded, raw_spectral, with_layers
 from segment.kernels.features import ABSENT
 from segment.model.recipe import Compress, Halved, LaterStep, Recipe, Spectral
 from segment.scenes.sample import Sample
@@ -58,12 +58,16 @@ def fit_features(
     measure: Measure,
     *,
     units: str | None = None,
+    layer_weights: Sequence[float] = (),
     pixel_metres: float | None = None,
 ) -> Features:
     """Fit a recipe with the named `steps` to a sample's usual pixels, and give all of the sample its features.
 
-    A scene whose neighbours are unrelated gets none of the spatial steps.
+    A scene whose neighbours are unrelated gets none of the spatial steps. The last bands are layers with these
+    weights, and have no say in which steps are taken.
     """
+    with_its_layers = sample
+    sample = sample.of_bands(np.arange(sample.band_count) < sample.band_count - len(layer_weights))
     in_light = units not in ("embedding", "decibels")
     spectral, neighbours_related = fit_spectral(sample.usual(), steps, one_scale=units == "embedding")
     patches = projected_patches(sample, spectral)
@@ -78,6 +82,11 @@ def fit_features(
             roughness = pixel_roughness(projected_patches(sample, spectral), sample)
         typical = typical_roughness(roughness, sample)
         context = fine_context(typical, levels, steps) if levels else coarse_context(grain, steps)
+
+    if layer_weights:
+        sample = with_its_layers
+        spectral = with_layers(spectral, sample.usual(), layer_weights)
+        patches = projected_patches(sample, spectral)
 
     recipe = Recipe((spectral, *context.steps))
     if recipe.halo > 1:

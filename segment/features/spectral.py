@@ -1,6 +1,6 @@
 """Fit the `Spectral` step to a sample. docs/choosing-k.md gives the reasons."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ WHITENED_COMPONENTS = 12  # A weak component may matter more than a strong one o
 SKEW = 15  # A band whose range is this many times that of its darker half is logged.
 ROOT_ORIGIN = 1.5  # standard deviations below a band's darkest values
 WHITENING_RIDGE = 0.3  # added to each noise variance, as a share of the largest
+LAYER_SPREAD = 0.6  # of a layer of weight 1, where all the bands together have 1
 BRIGHTNESS_WEIGHT = 0.35  # against hue, in a fine scene
 
 _SHADE_SCALE = 0.1  # of a band's mean; it keeps the logarithm from magnifying the noise of the darkest pixels
@@ -145,6 +146,33 @@ def fit_unshaded(sample: Sample) -> Spectral:
         middle=levels.mean(axis=1),
         matrix=matrix,
         logarithm=logarithm,
+    )
+
+
+def with_layers(step: Spectral, sample: Sample, weights: Sequence[float]) -> Spectral:
+    """A step for the sample's first bands, with a feature for each of its last.
+
+    A layer is often smooth, so whitening would make it outweigh the bands. It is only standardised.
+    """
+    count = len(weights)
+    layers = sample.of_bands(np.arange(sample.band_count) >= sample.band_count - count)
+    pixels = _statistics_part(layers).pixels
+    scaling = _fit_scaling(pixels, usual_range(layers), step.root)
+    levels = scaling.levels(pixels)
+    spreads = LAYER_SPREAD * np.array(weights)
+
+    features, bands = step.matrix.shape
+    matrix = np.zeros((features + count, bands + count))
+    matrix[:features, :bands] = step.matrix
+    matrix[features:, bands:] = np.diag(spreads / np.sqrt(np.maximum(levels.var(axis=1), _LEAST_VARIANCE)))
+    return Spectral(
+        origin=np.append(step.origin, scaling.origin),
+        spread=np.append(step.spread, scaling.spread),
+        limits=np.hstack([step.limits, scaling.limits()]),
+        root=step.root,
+        middle=np.append(step.middle, levels.mean(axis=1)),
+        matrix=matrix / np.sqrt(1 + np.square(spreads).sum()),
+        logarithm=None if step.logarithm is None else np.pad(step.logarithm, ((0, 0), (0, count))),
     )
 
 

@@ -23,7 +23,7 @@ def describe_trial(trial: Trial, points: Points, sample: Sample, namer: Namer) -
     """The candidate for a trial, with its clusters numbered from dark to bright."""
     groups = first_members(trial.partition.labels, DESCRIBED_POINTS // trial.k + _EXTRA_PER_CLUSTER)
     spectra = np.array([sample.pixels[:, group].mean(axis=1, dtype=np.float64) for group in groups])
-    by_brightness = np.argsort(spectra.sum(axis=1), kind="stable")
+    by_brightness = namer.by_brightness(spectra)
     new_numbers = np.argsort(by_brightness)
 
     members = [points.X[groups[cluster]] for cluster in by_brightness]

@@ -71,6 +71,7 @@ def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
             steps,
             partial(given.measure, band_set),
             units=band_set.units,
+            layer_weights=[band.weight for band in band_set.bands if band.weight],
             pixel_metres=given.pixel_sides and max(given.pixel_sides),
         )
     sample = features.sample
@@ -137,7 +138,7 @@ def _varying_bands(sample: Sample, band_set: BandSet, name: str) -> tuple[np.nda
     varies = (sample.pixels != sample.pixels[:, :1]).any(axis=1)
     if varies.all():
         return varies, band_set, []
-    if not varies.any():
+    if not varies[: len(band_set.without_layers().bands)].any():
         raise InputError(
             f"{name} has one value at every valid pixel sampled, so it has no classes. Check `bands` and `nodata`."
         )
@@ -181,4 +182,6 @@ def notes_on_classes(model: Model, options: FitOptions) -> list[str]:
 def _repeated_options(reading: ReadOptions) -> Reading:
     """Those of the options given that the model keeps."""
     kept = {name: value for name, value in changed(reading).items() if name in Reading.__annotations__}
+    if reading.crs:  # The pixel size is then in its units, which another run need not have.
+        kept.pop("resolution", None)
     return cast(Reading, kept)

@@ -1,6 +1,7 @@
 """Suggest names for classes from their spectra, and make their legend."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,15 +75,25 @@ class Namer:
     """Names the clusters of one scene, of which it gets (bands, pixels) to judge their brightness by."""
 
     def __init__(self, band_set: BandSet, pixels: np.ndarray) -> None:
-        self._painter = Painter(band_set, pixels)
+        # Layers are not light, and a time series has the look of its first date.
+        first_date = band_set.bands[0].date
+        self._count = sum(band.date == first_date for band in band_set.without_layers().bands)
+        self._is_series = first_date is not None
+        band_set = replace(band_set, bands=band_set.bands[: self._count])
+        self._painter = Painter(band_set, pixels[: self._count])
         self._units = band_set.units
         self._bands = {band.role: at for at, band in enumerate(band_set.bands) if band.role in _USED_ROLES}
         self._levels = {}
         for role, at in self._bands.items():
             self._levels[role] = _Levels(*np.quantile(pixels[at], (0.005, 0.5, 0.995)))
 
+    def by_brightness(self, spectra: np.ndarray) -> np.ndarray:
+        """The numbers of some (clusters, bands) means, from dark to bright."""
+        return np.argsort(spectra[:, : self._count].sum(axis=1), kind="stable")
+
     def legend(self, spectra: np.ndarray, taken: Sequence[str] = ()) -> Legend:
         """A class for each cluster, from their (clusters, bands) means, in other colours than those `taken`."""
+        spectra = spectra[:, : self._count]
         covers = [self._cover(spectrum) for spectrum in spectra]
         colors = distinct_colors(self._colors(spectra, covers), taken)
         classes = []
@@ -111,7 +122,7 @@ class Namer:
 
     def _cover(self, means: np.ndarray) -> _Cover | None:
         """The kind of cover that a spectrum shows, or None when unsure."""
-        if not self._bands.keys() >= _NEEDED_ROLES:
+        if self._is_series or not self._bands.keys() >= _NEEDED_ROLES:
             return None
         spectrum = {str(role): float(means[at]) for role, at in self._bands.items()}
         measures = self._measure(spectrum)

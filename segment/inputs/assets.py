@@ -24,3 +24,5 @@ class Asset:
     left_out_as: str | None = None  # why its bands are used only when they are asked for
     part: str = ""  # Of several products in one scene, the one whose band or QA layer it is.
     place: int = 0  # among the files in the order that the user gave them
+    bands: tuple["Asset", ...] = ()  # the facts of each of its bands, if it has several
+    offset_in_doubt: bool = False  # Its offset may have been taken off its numbers already.

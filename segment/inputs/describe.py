@@ -55,8 +55,12 @@ def describe_assets(
     for asset, contents in zip(band_assets, files, strict=True):
         if paired and _is_pair(contents):
             contents = _with_data_mask(contents)
-        for band in _in_layout(contents.bands, sensor):
-            bands.append(_with_facts(band, asset, sensor, alone=len(contents.bands) == 1))
+        is_listed = len(asset.bands) == len(contents.bands)
+        for at, band in enumerate(_in_layout(contents.bands, sensor)):
+            if is_listed:  # What a catalogue lists is a band, whatever its colour tag.
+                bands.append(_with_facts(replace(band, alpha=False, role=None), asset.bands[at], sensor, alone=True))
+            else:
+                bands.append(_with_facts(band, asset, sensor, alone=len(contents.bands) == 1))
         masks += contents.masks
 
     grids = [band.stored.grid for band in bands if band.stored]
@@ -64,7 +68,7 @@ def describe_assets(
         if asset.quality and grids:
             masks += file_masks(asset, asset.quality, min(grids, key=lambda grid: grid.pixel_area), handles)
     description = describe_bands(name, bands, masks, sensor, units)
-    return replace(description, baseline=_baseline(band_assets))
+    return replace(description, baseline=_baseline(band_assets), offset_in_doubt=band_assets[0].offset_in_doubt)
 
 
 def _asset_contents(asset: Asset, handles: Handles) -> _Contents:
@@ -186,6 +190,8 @@ def _offered(header: BandHeader) -> OfferedBand:
         wavelength=_wavelength(header),
         alpha=header.colour == "alpha",
         left_out_as="marked bad" if header.marked_bad else band.left_out_as,
+        date=header.date,
+        variable=header.tags.get("NETCDF_VARNAME", ""),
     )
 
 
@@ -214,7 +220,9 @@ def _variables(path: str, subdatasets: Sequence[str], handles: Handles) -> list[
         bands = _file_contents(subdataset, handles).bands
         for band in bands:
             assert band.stored is not None
-            named = replace(named_band(band.stored, variable), wavelength=band.wavelength)
+            named = replace(
+                named_band(band.stored, variable), wavelength=band.wavelength, date=band.date, variable=variable
+            )
             if len(bands) > 1:
                 named = replace(named, name=f"{variable} {band.stored.index}", role=None)
             grid = band.stored.grid

@@ -30,6 +30,8 @@ class OfferedBand:
     part: str = ""  # Of several products in one scene, the one that it is from.
     former_name: str | None = None  # what models of format 1 call it, if not `name`
     filed: StoredBand | None = None  # the band as its file has it, if a product's facts have changed that
+    date: str | None = None  # its step on a time axis
+    variable: str = ""  # its name within that step
 
     @property
     def band(self) -> Band:
@@ -59,6 +61,8 @@ class Description:
     units: str | None = None
     baseline: int | None = None  # of Sentinel-2's processing, such as 510, where a path gives it
     told: Told | None = None
+    date: str | None = None  # in ISO form, or another label for a step of a time series
+    offset_in_doubt: bool = False  # Its catalogue may declare an offset that has been taken off already.
 
     def offered(self, band: Band) -> OfferedBand:
         """All that is known of one of the bands."""

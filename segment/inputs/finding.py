@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,21 +17,42 @@ from segment.inputs.memory import ArraySource, MemorySource, OpenDatasetSource, 
 from segment.inputs.names import is_archive, stem
 from segment.inputs.scene_names import named_apart
 from segment.inputs.source import Source
+from segment.inputs.stac_files import is_stac_object, sources_of_objects, split_items
 from segment.inputs.xarrays import DataArraySource, XarrayDatasetSource
 from segment.raster.access import Dataset
 
+MOSAIC_STEM = "mosaic"
+
+_SERIES_STEM = "series"
 _log = logging.getLogger("segment")
 
 
 def find_sources(scene: object, options: ReadOptions, output: str | None) -> list[Source] | list[MemorySource]:
     """Read what the user gave as one scene or as the tiles of a batch, and refuse what could be either.
 
-    `scene` is a path or URL, several of them, an array, an xarray object or an open rasterio dataset. The `output`
-    folder is never searched.
+    `scene` is a path or URL, several of them, pystac's items, an array, an xarray object or an open rasterio dataset.
+    The `output` folder is never searched.
     """
     if in_memory := _memory_source(scene):
         return [in_memory]
-    sources = _file_sources(_arguments(scene), options, output)
+    if isinstance(scene, Iterator):
+        scene = list(scene)
+    objects = scene if isinstance(scene, list | tuple) else [scene]
+    if objects and all(map(is_stac_object, objects)):
+        items = sources_of_objects(objects)
+        arguments: list[str] = []
+    else:
+        items, arguments = split_items(_arguments(scene))
+    sources = items + (_file_sources(arguments, options, output) if arguments else [])
+    if options.mosaic:
+        members = [member for source in sources for member in source.members or [source]]
+        _log.info(f"Reading {len(members):,} scenes as one mosaic.")
+        return [Source.joining(MOSAIC_STEM, members)]
+    if options.stack and items and len(sources) > 1:
+        _log.info(f"Reading {len(sources):,} scenes as the dates of one.")
+        return [Source.joining(_SERIES_STEM, sources)]
+    if items:
+        sources = named_apart(sources)
     _log.info(_reading_line(sources))
     return sources
 
@@ -71,7 +92,7 @@ def _arguments(scene: object) -> list[str]:
 
 
 def _file_sources(arguments: list[str], options: ReadOptions, output: str | None) -> list[Source]:
-    files = gather_files(arguments, options.mask, output)
+    files = gather_files(arguments, [options.mask, *(layer.source for layer in options.layer)], output)
     sources = group_files(files.paths, options.stack, files.named)
     if not sources:
         raise InputError(f"{redact(arguments[0])} holds no rasters. Give a raster, a product or a folder of them.")
@@ -93,6 +114,8 @@ def _reading_line(sources: Sequence[Source]) -> str:
     first = sources[0]
     if len(sources) > 1:
         return f"Reading {len(sources):,} {_kind_of_tiles(first)} as the tiles of a batch."
+    if first.item:
+        return f"Reading {first.name} as one scene from a STAC item."
     if first.product:
         return f"Reading {first.name} as one scene from a product."
     if len(first.assets) > 1:
@@ -101,6 +124,8 @@ def _reading_line(sources: Sequence[Source]) -> str:
 
 
 def _kind_of_tiles(first: Source) -> str:
+    if first.item:
+        return "STAC items"
     if first.product:
         return "products"
     if len(first.assets) > 1:

@@ -24,16 +24,16 @@ class Files(NamedTuple):
     named: set[str]  # those that the user gave, and that no search found
 
 
-def gather_files(arguments: Sequence[str], mask: object, output: str | None) -> Files:
-    """List each file that the arguments stand for. A search does not find the mask."""
-    mask_path = os.path.abspath(mask) if isinstance(mask, str | os.PathLike) else None
+def gather_files(arguments: Sequence[str], others: Sequence[object], output: str | None) -> Files:
+    """List each file that the arguments stand for. A search does not find the `others`, such as the mask."""
+    unwanted = {os.path.abspath(path) for path in others if isinstance(path, str | os.PathLike)}
     found = []
     named = set()
     for paths, searched in _expansions(arguments, output):
         if not searched:
             named.update(paths)
         for path in paths:
-            if not searched or os.path.abspath(path) != mask_path:
+            if not searched or os.path.abspath(path) not in unwanted:
                 found += _files_in(path)
     files = _each_once(found)
     files = [file for file in files if not is_sidecar(file)] or files  # A shell's * brings sidecars along.

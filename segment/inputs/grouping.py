@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from segment.base.bands import listing, name_key
 from segment.base.urls import redact
 from segment.errors import InputError
 from segment.inputs import names
+from segment.inputs.assets import Asset
 from segment.inputs.band_words import was_band_in_format_1
 from segment.inputs.extras import extras_among, meet, name_left_out, some_outlines
 from segment.inputs.formats import snap_folder
@@ -65,7 +67,7 @@ def _with_former_bands(source: Source, extras: list[str]) -> Source:
     former = [path for path in extras if was_band_in_format_1(names.stem(path)) and path not in source.paths]
     if not former:
         return source
-    return Source.of_files(source.name, [*source.paths, *former], source.product)
+    return replace(source, assets=(*source.assets, *map(Asset, former)))
 
 
 def _without(paths: list[str], others: list[str]) -> list[str]:
@@ -83,7 +85,21 @@ def _stacked(products: list[Source], loose: list[str], quality_files: list[str])
     of_products = [path for product in products for path in product.paths]
     layers = [path for path in of_products if not names.is_metadata(path) and not names.is_helper_file(path)]
     name = _stack_name([*layers, *loose])
-    return Source.of_files(name, [*of_products, *loose, *quality_files_of_stack(loose, quality_files)])
+    stacked = Source.of_files(name, [*of_products, *loose, *quality_files_of_stack(loose, quality_files)])
+    if products and not loose:
+        return replace(stacked, members=tuple(products))
+    if not products and _have_the_same_bands(loose):
+        scenes = _tiles(loose)
+        return replace(stacked, members=tuple(map(_source, scenes, quality_file_of_each(scenes, quality_files))))
+    return stacked
+
+
+def _have_the_same_bands(paths: list[str]) -> bool:
+    """Whether files all have the same several bands, and so are dates rather than the parts of one scene."""
+    first = read_outline(paths[0])
+    if len(paths) < 2 or not first or _is_band_file(paths[0], first):
+        return False
+    return all(outline and outline.band_names == first.band_names for outline in map(read_outline, paths[1:]))
 
 
 def _bands_or_tiles(paths: list[str]) -> list[list[str]]:

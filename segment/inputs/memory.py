@@ -122,8 +122,10 @@ def stored_bands(arrays: list[np.ndarray], grid: Grid) -> list[StoredBand]:
     """Arrays on one grid as bands that a scene can read."""
     check_size("The array", grid.height, grid.width, len(arrays))
     store = ArrayStore(arrays, grid)
-    bands = []
-    for index, array in enumerate(arrays, 1):
-        native = array.dtype.str[1:]  # without the byte order
-        bands.append(StoredBand(store, index, np.dtype(_READABLE_TYPES.get(native, native))))
-    return bands
+    return [StoredBand(store, index, readable_type(array.dtype)) for index, array in enumerate(arrays, 1)]
+
+
+def readable_type(dtype: np.dtype) -> np.dtype:
+    """The type that an array's values are read as."""
+    native = dtype.str[1:]  # without the byte order
+    return np.dtype(_READABLE_TYPES.get(native, native))

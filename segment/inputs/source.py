@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeAlias
 
@@ -18,6 +18,7 @@ from segment.inputs.guessing import guess_facts
 from segment.inputs.memory import MemorySource
 from segment.inputs.names import stem
 from segment.inputs.sensors import Sensor
+from segment.raster import planetary
 from segment.raster.access import Handles
 
 
@@ -31,6 +32,9 @@ class Source:
     units: str | None = None  # after scaling: reflectance or radiance
     guess: bool = False  # The assets are bare files, whose names and metadata will tell their facts and order.
     product: bool = False  # Those files are surely one product's.
+    members: tuple["Source", ...] = ()  # the scenes of a mosaic, or the dates of a stack, whose assets these are
+    item: str | None = None  # the file or address of its STAC item, or of its collection with its ID after a #
+    date: str | None = None  # in ISO form, where a catalogue gives it
     in_memory: ClassVar[bool] = False
 
     @classmethod
@@ -38,6 +42,11 @@ class Source:
         """A source whose facts are guessed when it is opened, so that listing a batch reads no archive or metadata."""
         assets = tuple(Asset(path) for path in paths)
         return cls(name, assets, guess=True, product=product)
+
+    @classmethod
+    def joining(cls, name: str, members: Sequence["Source"]) -> "Source":
+        """A source that is read only as its members."""
+        return cls(name, tuple(asset for member in members for asset in member.assets), members=tuple(members))
 
     @property
     def paths(self) -> list[str]:
@@ -47,6 +56,8 @@ class Source:
     @property
     def location(self) -> str:
         """What to show for it: its file or archive, or its folder and name."""
+        if self.item or (self.members and not self.guess):
+            return self.item or self.name
         paths = self.paths
         first_file = container(paths[0])
         if len(paths) == 1 or first_file != paths[0]:
@@ -62,23 +73,30 @@ class Source:
         """What to type for it: its archive or its product's folder, and else its files."""
         location = self.location
         is_archive = container(self.paths[0]) != self.paths[0]
-        if is_archive or (self.product and os.path.isdir(location)):
+        if self.item or is_archive or (self.product and os.path.isdir(location)):
             return [location]
         return [redact(path) for path in self.paths]
 
     def describe(self, handles: Handles) -> Description:
         """Read the headers, and say which bands there are."""
         if not self.guess:
+            planetary.expect(self.paths)
             return describe_assets(self.name, self.assets, self.sensor, self.units, handles)
         facts = guess_facts(self.name, self.paths, self.product, self.location)
         return describe_assets(self.name, facts.assets, facts.sensor, facts.units, handles)
 
     def fingerprint(self) -> str | None:
         """A digest that changes when one of the files does, or a fact that was given. None if there is no telling."""
-        of_files = fingerprint(self.paths)
-        if self.guess or of_files is None:
-            return of_files
-        facts = (of_files, self.assets, self.sensor, self.units)
+        if self.guess:
+            return fingerprint(self.paths)
+        if self.members:
+            parts = [member.fingerprint() for member in self.members]
+        else:
+            planetary.expect(self.paths)
+            parts = [fingerprint([planetary.signed(path) for path in self.paths])]
+        if None in parts:
+            return None
+        facts = (parts, self.assets, self.sensor, self.units, self.date)
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def like(self, values: np.ndarray, kind: str) -> np.ndarray:
@@ -87,7 +105,8 @@ class Source:
 
     def absolute(self) -> "Source":
         """The same source for a process with another current folder."""
-        return replace(self, assets=tuple(map(_absolute, self.assets)))
+        members = tuple(member.absolute() for member in self.members)
+        return replace(self, assets=tuple(map(_absolute, self.assets)), members=members)
 
     def files_on_disk(self) -> list[str]:
         """The local files and archives that hold it."""

@@ -33,7 +33,7 @@ def as_told(description: Description, options: ReadOptions, wanted: BandSet | No
     else:
         bands = [_without_guesses(band, description) for band in description.bands]
     renewed = describe_bands(description.name, bands, description.masks, sensor, description.units)
-    return replace(renewed, baseline=description.baseline, told=told)
+    return replace(renewed, baseline=description.baseline, told=told, date=description.date)
 
 
 def _is_alike(description: Description, now: Told, then: Told) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,12 +14,14 @@ from segment.errors import InputError, require_extra
 from segment.inputs.band_axis import check_bands_first
 from segment.inputs.description import Description, describe_bands, named_band
 from segment.inputs.fingerprints import array_fingerprint
-from segment.inputs.memory import MemorySource, check_numbers, safe_name, split_bands, stored_bands
+from segment.inputs.memory import MemorySource, check_numbers, safe_name
+from segment.inputs.xarray_store import variable_bands
 from segment.raster import axes
 from segment.raster.access import Handles
 from segment.raster.axes import Axis
 from segment.raster.grid import Grid
 from segment.raster.reading import StoredBand
+from segment.raster.times import TIME_NAMES
 
 if TYPE_CHECKING:
     import xarray
@@ -31,33 +33,56 @@ _COORDINATE_VARIABLES = ("lat", "lon", "latitude", "longitude")
 _OUTPUT_NODATA = {"labels": 0, "confidence": 255, "objects": 0}
 
 
-class DataArraySource(MemorySource):
-    """A DataArray of one band or several."""
+class _XarraySource(MemorySource):
+    """Variables on one grid, which are read a window at a time, so that lazy ones are never loaded whole."""
+
+    _variables: list[xarray.DataArray]
+
+    def fingerprint(self) -> str | None:
+        if any(data.chunks for data in self._variables):  # Telling would take computing all of it.
+            return None
+        return _fingerprint(self._variables)
+
+    def like(self, values: np.ndarray, kind: str) -> np.ndarray | xarray.DataArray:
+        data = self._variables[0]
+        if values.shape != data.shape[-2:]:  # A mosaic has a grid of its own.
+            return values
+        return _on_coordinates(data, values, kind)
+
+
+class DataArraySource(_XarraySource):
+    """A DataArray of one band or several, on one date or several."""
 
     def __init__(self, data: xarray.DataArray) -> None:
         self.name = safe_name(str(data.name or "array"))
         if data.ndim > 3:
             data = squeezed(data)
-        check_numbers(data.dtype, data.shape)
+        times = _dims_named(data, TIME_NAMES)
+        check_numbers(data.dtype, data.isel({times[0]: 0}).shape if data.ndim == 4 and times else data.shape)
         if not _dims_named(data, _ROW_DIMS + _BAND_DIMS):
             check_bands_first(data.values)
-        self._data = rows_and_columns_last(data)
+        self._variables = [rows_and_columns_last(data.transpose(*times[:1], ...) if data.ndim == 4 else data)]
 
     def describe(self, handles: Handles) -> Description:
-        data = self._data
-        stored = stored_bands(split_bands(data.values), grid_of_array(data))
-        names = _band_names(data, len(stored))
-        bands = [named_band(_with_attributes(band, data), name) for band, name in zip(stored, names, strict=True)]
+        (data,) = self._variables
+        stored = variable_bands(data, grid_of_array(data))
+        dates = _dates(data)
+        per_date = len(stored) // len(dates)
+        if data.ndim == 3 and dates[0]:
+            names = _band_names(data, len(stored))
+            variables = [str(data.name or "")]
+        else:
+            variables = _band_names(data[0] if data.ndim == 4 else data, per_date)
+            names = variables * len(dates)
+        bands = []
+        for at, (band, name) in enumerate(zip(stored, names, strict=True)):
+            date, variable = divmod(at, per_date)
+            named = named_band(_with_attributes(band, data), name)
+            bands.append(replace(named, date=dates[date], variable=variables[variable]))
         return describe_bands(self.name, bands)
 
-    def fingerprint(self) -> str:
-        return _fingerprint([self._data])
 
-    def like(self, values: np.ndarray, kind: str) -> xarray.DataArray:
-        return _on_coordinates(self._data, values, kind)
-
-
-class XarrayDatasetSource(MemorySource):
+class XarrayDatasetSource(_XarraySource):
     """A Dataset, whose variables on the common grid are the bands."""
 
     def __init__(self, dataset: xarray.Dataset) -> None:
@@ -65,18 +90,24 @@ class XarrayDatasetSource(MemorySource):
         self._variables = _band_variables(dataset)
 
     def describe(self, handles: Handles) -> Description:
-        variables = self._variables
-        stored = stored_bands([data.values for data in variables], grid_of_array(variables[0]))
+        grid = grid_of_array(self._variables[0])
         bands = []
-        for band, data in zip(stored, variables, strict=True):
-            bands.append(named_band(_with_attributes(band, data), str(data.name)))
+        for data in self._variables:
+            for band, date in zip(variable_bands(data, grid), _dates(data), strict=True):
+                named = named_band(_with_attributes(band, data), str(data.name))
+                bands.append(replace(named, date=date, variable=str(data.name)))
         return describe_bands(self.name, bands)
 
-    def fingerprint(self) -> str:
-        return _fingerprint(self._variables)
 
-    def like(self, values: np.ndarray, kind: str) -> xarray.DataArray:
-        return _on_coordinates(self._variables[0], values, kind)
+def _dates(data: xarray.DataArray) -> Sequence[str | None]:
+    """The label of each step of a time axis that comes first, or one None if there is no such axis."""
+    axis = data.dims[0]
+    if data.ndim == 2 or axis not in _dims_named(data, TIME_NAMES):
+        return [None]
+    times = data[axis].values
+    if times.dtype.kind == "M":
+        return list(times.astype("datetime64[s]").astype(str).tolist())
+    return [f"time {time}" for time in times]
 
 
 def spatial_dims(data: xarray.DataArray) -> tuple[Hashable, ...]:
@@ -127,6 +158,9 @@ def grid_of_array(data: xarray.DataArray) -> Grid:
 
 def _transform(data: xarray.DataArray) -> Affine | None:
     """Where the coordinates put the pixels. The stored transform is more exact, but slicing does not update it."""
+    declared = data.attrs.get("transform")
+    if isinstance(declared, Affine) and "spec" in data.attrs:  # stackstac, whose coordinates are corners by default
+        return _stackstac_transform(data, declared)
     stored: Affine = data.drop_vars(data.dims, errors="ignore").rio.transform()
     if stored.b or stored.d:
         return _rotated_transform(data, stored)
@@ -135,6 +169,16 @@ def _transform(data: xarray.DataArray) -> Affine | None:
     if rows is None or columns is None:
         return None
     return axes.transform_of(columns, rows)
+
+
+def _stackstac_transform(data: xarray.DataArray, declared: Affine) -> Affine:
+    """The declared transform, moved to the first pixel that any slicing has left."""
+    rows, columns = (data[dim].values for dim in data.dims[-2:])
+    column, row = np.floor(np.add(~declared @ (columns[0], rows[0]), 0.25))
+    across = (columns[1] - columns[0]) / declared.a if len(columns) > 1 else 1
+    down = (rows[1] - rows[0]) / declared.e if len(rows) > 1 else 1
+    placed: Affine = declared @ Affine.translation(column, row) @ Affine.scale(round(across, 6), round(down, 6))
+    return placed
 
 
 def _axis(data: xarray.DataArray, dim: Hashable, stored: Axis) -> Axis | None:
@@ -207,7 +251,7 @@ def _with_attributes(band: StoredBand, data: xarray.DataArray) -> StoredBand:
 
 
 def _band_variables(dataset: xarray.Dataset) -> list[xarray.DataArray]:
-    """The variables that share the rows and columns of the largest one, each as (row, column)."""
+    """The variables that share the rows and columns of the largest one, each as (row, column) on any dates."""
     # A file's CRS may have been read as a variable. As a coordinate it stays with each band.
     scalars = [name for name, data in dataset.data_vars.items() if data.ndim == 0]
     dataset = dataset.set_coords(scalars)
@@ -223,7 +267,7 @@ def _band_variables(dataset: xarray.Dataset) -> list[xarray.DataArray]:
     first = variables[0]
     if first.rio.crs is None and "crs" in dataset.attrs:
         first = rows_and_columns_last(first.assign_attrs(crs=dataset.attrs["crs"]))
-    return [first, *(rows_and_columns_last(data.transpose(*first.dims)) for data in variables[1:])]
+    return [first, *(rows_and_columns_last(data.transpose(..., *first.dims[-2:])) for data in variables[1:])]
 
 
 def _pixel_count(data: xarray.DataArray) -> int:
@@ -233,8 +277,8 @@ def _pixel_count(data: xarray.DataArray) -> int:
 
 def _as_band(variable: xarray.DataArray) -> xarray.DataArray:
     data = squeezed(variable)
-    if data.ndim > 2:
-        extra = next(dim for dim in data.dims if dim not in spatial_dims(data))
+    if extras := [dim for dim in data.dims if dim not in (*spatial_dims(data), *_dims_named(data, TIME_NAMES)[:1])]:
+        extra = extras[0]
         raise InputError(
             f"The Dataset's variable {data.name} has {data.sizes[extra]} steps along {extra}, and a band has one. "
             f"Select a step, as in dataset.isel({extra}=0), or give that variable alone."

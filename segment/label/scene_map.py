@@ -1,6 +1,6 @@
 """The finished labels of a whole scene, and all that is gathered while they are made."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,24 +8,26 @@ import numpy as np
 
 from segment.base.limits import MAX_POLYGONS
 from segment.base.options import FinishOptions
+from segment.base.window import Window, round_up
 from segment.base.workers import Workers
 from segment.errors import InputError
 from segment.label.areas import ClassAreas
 from segment.label.labeller import Labeller
-from segment.label.passes import Consumer, label_scene
+from segment.label.passes import Consumer, Outcome, label_scene, outcomes
 from segment.label.pieces import MapBlock, Piece, regroup
 from segment.label.preview import Preview
 from segment.label.reduction import Reduction
 from segment.label.resampling import WholeSample
 from segment.label.sizes import LeastSizes
 from segment.label.statistics import ClassSpectra, LeftOut
-from segment.label.summary import POOR_FIT, ClassSummary, SceneSummary, poor_fit_note
+from segment.label.summary import ClassSummary, SceneSummary, misfit, poor_fit_note
 from segment.label.thumbnail import FeatureThumbnail
 from segment.model.model import Model
 from segment.raster.footprints import Footprint
 from segment.raster.writing import BLOCK
 from segment.scenes.census import Census
 from segment.scenes.scene import Scene, empty_scene_error
+from segment.scenes.windows import window_shape
 
 if TYPE_CHECKING:
     from segment.objects.cutting import SceneObjects
@@ -45,7 +47,10 @@ class SceneMap:
         *,
         thumbnail_side: int = THUMBNAIL_SIDE,
         whole_sample: WholeSample | None = None,
+        in_parts: "Callable[[SceneMap], Iterator[Outcome]] | None" = None,
     ) -> None:
+        """`in_parts` gives the outcomes of all the map's parts. Objects need the pixels, and do without it."""
+        self._in_parts = in_parts
         self.info = scene.info
         self.model = model
         self.options = options
@@ -80,17 +85,27 @@ class SceneMap:
                 self.preview.add_labels(piece)
             yield block
 
-    def _labelled_pieces(self, *more_consumers: Consumer[Any]) -> Iterator[Piece]:
-        consumers: list[Consumer[Any]] = [self._spectra, self._left_out, self.thumbnail, *more_consumers]
+    def parts(self, side: int) -> list[Window]:
+        """Squares that tile the scene, each of whole windows if those are no larger."""
+        height, width = window_shape(self.info)
+        return list(self.info.extent.cut(round_up(side, min(height, side)), round_up(side, min(width, side))))
+
+    def outcomes(self, part: Window | None = None) -> Iterator[Outcome]:
+        """Label all of the scene or one of its `parts`, but gather nothing yet."""
+        return outcomes(self._scene, self._labeller, self._consumers(), self.workers, part)
+
+    def _consumers(self) -> list[Consumer[Any]]:
+        consumers: list[Consumer[Any]] = [self._spectra, self._left_out, self.thumbnail]
         if self._whole_sample:
             consumers.append(self._whole_sample)
         if self.preview:
             consumers.append(self.preview)
-        return label_scene(self._scene, self._labeller, consumers, self.workers)
+        return consumers
 
     def _pixel_blocks(self, scratch: Path) -> Iterator[MapBlock]:
         extent = self.info.extent
-        pieces = self._labelled_pieces()
+        found = self._in_parts(self) if self._in_parts else None
+        pieces = label_scene(self._scene, self._labeller, self._consumers(), self.workers, found)
         if self._sizes.sieve > 1:
             from segment.label.sieving import sieve_pieces
 
@@ -105,7 +120,7 @@ class SceneMap:
         from segment.label.objects import ObjectFeed, object_blocks
 
         with objects.scratch_files(scratch):
-            for _ in self._labelled_pieces(ObjectFeed(objects)):
+            for _ in label_scene(self._scene, self._labeller, [*self._consumers(), ObjectFeed(objects)], self.workers):
                 pass
             yield from object_blocks(objects, self.info.extent, self.options.confidence, self.workers)
 
@@ -138,12 +153,13 @@ class SceneMap:
                 f"Remove the small ones with `sieve={larger_sieve}` or more."
             )
 
-    def summary(self, fit_notes: Iterable[str] = ()) -> SceneSummary:
+    def summary(self, fit_notes: Iterable[str] = (), may_drift: bool = False) -> SceneSummary:
+        drift = self.thumbnail.drift(self.model) if may_drift else 0.0
         far_share = self.thumbnail.far_share(self.model)
         decisions = [*self.info.notes, *self._notes_on_fill()]
         notes = [*decisions, *fit_notes, *self._notes_on_pixels(), *self._notes_on_objects()]
-        if far_share > POOR_FIT:
-            notes.append(poor_fit_note(self.info.name, far_share))
+        if cause := misfit(far_share, drift):
+            notes.append(poor_fit_note(self.info.name, cause))
         if self._left_out.cloudy:
             decisions.append("Cloud and shadow are masked by the QA layer.")
         return SceneSummary(
@@ -151,6 +167,7 @@ class SceneMap:
             notes=tuple(notes),
             decisions=tuple(decisions),
             far_share=far_share,
+            drift=drift,
             footprint=Footprint.of(self.info.grid),
         )
 
@@ -178,6 +195,10 @@ class SceneMap:
                 f"Cloud and shadow, {share:.1%} of the data, are masked by the QA layer "
                 "(`keep_clouds=True` keeps them)."
             )
+        if unseen := self._left_out.unseen:
+            hectares = sum(self.areas.hectares(entry.value) or 0 for entry in self.model.classes) * unseen / labelled
+            amount = f"{hectares:,.1f} ha" if hectares else f"{unseen:,} pixels"
+            yield f"{unseen / (unseen + labelled):.1%} of the boundary, or {amount}, has no clear imagery."
         if self._left_out.partial:
             yield f"{self._left_out.partial:,} pixels have values in some bands only, and are left out."
         if unlabelled:

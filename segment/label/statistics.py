@@ -61,14 +61,16 @@ class LeftOut:
     def __init__(self) -> None:
         self.cloudy = 0
         self.partial = 0
+        self.unseen = 0
         self.census = Census()
 
-    def measure(self, block: LabelBlock) -> tuple[int, int, Census]:
+    def measure(self, block: LabelBlock) -> tuple[int, int, int, Census]:
         pixels = block.source.pixels
-        return pixels.cloudy, pixels.partial, pixels.census
+        return pixels.cloudy, pixels.partial, pixels.unseen, pixels.census
 
-    def add(self, counts: tuple[int, int, Census]) -> None:
-        cloudy, partial, census = counts
+    def add(self, counts: tuple[int, int, int, Census]) -> None:
+        cloudy, partial, unseen, census = counts
         self.cloudy += cloudy
         self.partial += partial
+        self.unseen += unseen
         self.census.add(census)

@@ -7,7 +7,9 @@ from segment.model.legend import Class, class_title
 from segment.raster.footprints import Footprint
 
 NO_CONFIDENCE = 255
-POOR_FIT = 0.1  # A scene is flagged when more than this share of it is far from every class.
+
+_MOST_FAR = 0.1
+_MOST_DRIFT = 0.5
 
 
 class RasterType(NamedTuple):
@@ -81,7 +83,17 @@ class SceneSummary:
     decisions: tuple[str, ...]  # notes without counts, so that a batch can say once what holds for many tiles
     far_share: float
     footprint: Footprint | None
+    drift: float = 0.0  # of the classes from those of a model that was given
 
 
-def poor_fit_note(name: str, far_share: float) -> str:
-    return f"The model fits {name} badly: {far_share:.0%} of its pixels are far from every class."
+def misfit(far_share: float, drift: float) -> str | None:
+    """Why a model fits a scene badly, if it does."""
+    if far_share > _MOST_FAR:
+        return f"{far_share:.0%} of its pixels are far from every class"
+    if drift > _MOST_DRIFT:
+        return f"its classes have drifted {drift:.0%} of the way to their neighbours, as in another season"
+    return None
+
+
+def poor_fit_note(name: str, cause: str) -> str:
+    return f"The model fits {name} badly: {cause}. Fit one on this scene or, to compare dates, use `segment.change`."

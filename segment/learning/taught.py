@@ -87,8 +87,8 @@ def _legend(
     model: Model, names: Sequence[str], spectra: np.ndarray, sample: Sample, colors: Mapping[str, str]
 ) -> Legend:
     """Classes in the colours of their ground, but for those that `colors` has by their `class_key`."""
-    by_brightness = np.argsort(spectra.sum(axis=1), kind="stable")
     namer = Namer(model.band_set, sample.pixels[:, :DESCRIBED_POINTS].astype(np.float64))
+    by_brightness = namer.by_brightness(spectra)
     kept = {at: colors[class_key(name)] for at, name in enumerate(names) if class_key(name) in colors}
     painted = namer.legend(spectra[by_brightness], taken=list(kept.values()))
 

@@ -106,7 +106,10 @@ class Model:
 
     def __post_init__(self) -> None:
         bands = self.band_set.bands
-        require(all(1 <= band.position <= self.band_set.offered for band in bands), "a band's position is out of range")
+        require(
+            all(1 <= band.position <= self.band_set.offered for band in bands if not band.layer),
+            "a band's position is out of range",
+        )
         require_shape(self.stretch, "stretch", 2, len(bands))
         require_shape(self.recipe.spectral.origin, "origin", len(bands))
         require(self.chosen in self.evidence.wins, "chosen is none of the candidates")

@@ -3,10 +3,10 @@
 import logging
 import os
 import threading
-from collections import defaultdict
+from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import rasterio
@@ -18,7 +18,7 @@ from rasterio.vrt import WarpedVRT
 from segment.base.quiet import ignoring
 from segment.base.urls import is_remote, redact, redact_text
 from segment.errors import InputError
-from segment.raster import jpeg2000, remote, vsi
+from segment.raster import jpeg2000, planetary, remote, vsi
 from segment.raster.buckets import setting, signing, unsigned_settings
 from segment.raster.failures import is_truncated_envi, why_unopened, why_unread
 from segment.raster.grid import Grid
@@ -30,6 +30,8 @@ GDAL_VERSION = rasterio.__gdal_version__
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 
 _CACHE_BYTES = 8 * 2**20  # Windows follow the file's blocks, so little is read twice.
+_MOST_IDLE = 400  # open datasets
+_FEWEST_IDLE = 16
 _RASTERIO_LOGGERS = ("rasterio._env", "rasterio._err", "rasterio._base", "rasterio._io", "rasterio._warp")
 # The user's own settings take the place of these.
 _DEFAULT_SETTINGS = {
@@ -192,11 +194,23 @@ def _open_as_named(name: str, fresh: bool) -> Dataset:
         return rasterio.open(path)
 
 
+class _Opened(NamedTuple):
+    dataset: Dataset
+    closing: ExitStack  # closes it, and any dataset that it is a view of
+
+
+def _most_idle() -> int:
+    if not hasattr(os, "sysconf"):  # Windows
+        return _MOST_IDLE
+    return min(_MOST_IDLE, max(os.sysconf("SC_OPEN_MAX") // 2, _FEWEST_IDLE))
+
+
 class Handles:
     """Open datasets, each lent to one thread at a time. A thread that finds none idle opens another."""
 
     def __init__(self) -> None:
-        self._idle: dict[Hashable, list[Dataset]] = defaultdict(list)
+        self._idle: OrderedDict[Hashable, list[_Opened]] = OrderedDict()  # the longest unused first
+        self._idle_count = 0
         self._adopted: dict[str, Dataset] = {}
         self._opened: set[str] = set()
         self._is_whole: dict[str, bool] = {}
@@ -227,18 +241,38 @@ class Handles:
         self, path: str, view: Hashable = None, make_view: Callable[[Dataset], Dataset] | None = None
     ) -> Iterator[Dataset]:
         """Lend the dataset at `path`, or the view of it that `make_view` makes and `view` identifies."""
+        path = planetary.signed(path)  # A renewed token opens the file again.
         turn = _lent_lock if path in self._adopted else nullcontext()
         with self._loan(), turn, environment(), _hiding_tokens(path), _read_errors(path), ExitStack() as stack:
             threads = self._decoding_threads(path, stack)
-            with self._lock:
-                idle = self._idle[path, view, threads]  # A dataset keeps the threads that it first decoded on.
-                dataset = idle.pop() if idle else None
-            if dataset is None:
-                dataset = self._open(path, make_view)
-            stack.callback(idle.append, dataset)
+            key = (path, view, threads)  # A dataset keeps the threads that it first decoded on.
+            opened = self._take_idle(key) or self._open(path, make_view)
+            stack.callback(self._give_back, key, opened)
             if threads:
                 stack.enter_context(vsi.thread_option("GDAL_NUM_THREADS", str(threads)))
-            yield dataset
+            yield opened.dataset
+
+    def _take_idle(self, key: Hashable) -> _Opened | None:
+        with self._lock:
+            if not self._idle.get(key):
+                return None
+            self._idle_count -= 1
+            return self._idle[key].pop()
+
+    def _give_back(self, key: Hashable, opened: _Opened) -> None:
+        """Keep a dataset for the next read. A mosaic may have more files than a process can hold open."""
+        with self._lock:
+            self._idle.setdefault(key, []).append(opened)
+            self._idle.move_to_end(key)
+            self._idle_count += 1
+            while self._idle_count > _most_idle():
+                self._close_longest_unused()
+
+    def _close_longest_unused(self) -> None:
+        _, unused = self._idle.popitem(last=False)
+        self._idle_count -= len(unused)
+        for opened in unused:
+            opened.closing.close()
 
     def _decoding_threads(self, path: str, stack: ExitStack) -> int | None:
         """The threads that GDAL may decode a file on until `stack` closes. None leaves that to the settings."""
@@ -264,16 +298,17 @@ class Handles:
                 self._loans -= 1
                 self._lock.notify_all()
 
-    def _open(self, path: str, make_view: Callable[[Dataset], Dataset] | None) -> Dataset:
-        dataset = self._adopted.get(path)
-        if dataset is None:
-            dataset = open_dataset(path, fresh=path not in self._opened)
-            self._opened.add(path)
-            self._owned.callback(dataset.close)
-        if make_view:
-            dataset = make_view(dataset)
-            self._owned.callback(dataset.close)
-        return dataset
+    def _open(self, path: str, make_view: Callable[[Dataset], Dataset] | None) -> _Opened:
+        with ExitStack() as closing:
+            dataset = self._adopted.get(path)
+            if dataset is None:
+                dataset = open_dataset(path, fresh=path not in self._opened)
+                self._opened.add(path)
+                closing.callback(dataset.close)
+            if make_view:
+                dataset = make_view(dataset)
+                closing.callback(dataset.close)
+            return _Opened(dataset, closing.pop_all())
 
     def close(self) -> None:
         """Close all that was opened here, once it has been given back.
@@ -283,7 +318,8 @@ class Handles:
         with self._lock:
             self._closed = True
             self._lock.wait_for(lambda: not self._loans)
-        self._idle.clear()
+        while self._idle:
+            self._close_longest_unused()
         self._owned.close()
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from segment.raster.projection import world_width
 from segment.raster.surroundings import gathered
 
 _HEADING_DECIMALS = 7  # of a radian; axes that agree this far point the same way
+_SAME_GROUND = 0.7  # shared over joint area
 _WORTH_MOVING = 0.75  # Tiles stay where they are unless moving some narrows the mosaic to this share.
 
 
@@ -118,6 +119,14 @@ def any_overlap(groups: Sequence[Sequence[PlacedTile]]) -> bool:
     if any(_overlap_within(group) for group in groups):
         return True
     return len(groups) > 1 and _overlap_between(groups)
+
+
+def twins(footprints: Mapping[int, Footprint]) -> Iterator[tuple[int, int]]:
+    """The keys of each two tiles that cover much the same ground, in one CRS."""
+    for crs in dict.fromkeys(footprint.crs for footprint in footprints.values()):
+        keys = [key for key, footprint in footprints.items() if footprint.crs == crs]
+        for at, later, ratios in overlaps(np.array([footprints[key].grid.bounds for key in keys])):
+            yield from ((keys[at], keys[other]) for other in later[ratios > _SAME_GROUND])
 
 
 def _overlap_within(group: Sequence[PlacedTile]) -> bool:

@@ -13,6 +13,7 @@ from segment.errors import InputError
 from segment.raster.access import Dataset, Handles, environment, open_dataset
 from segment.raster.grid import Grid
 from segment.raster.reading import DatasetStore, Layout, StoredBand
+from segment.raster.times import step_of
 from segment.raster.variables import Placed, placed, subdataset_paths
 
 _MAX_BLOCK_BYTES = 2**31
@@ -28,6 +29,7 @@ class BandHeader:
     colour: str  # GDAL's colour interpretation, such as red or alpha
     tags: dict[str, str]
     marked_bad: bool  # in an ENVI header
+    date: str | None  # its step on a time axis
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Outline:
     """The little of a header that tells which files belong together."""
 
     band_count: int
+    band_names: tuple[str | None, ...]
     grid: Grid
     vrt_files: tuple[str, ...]  # the files behind a VRT
     dtype: str | None  # of its first band
@@ -78,6 +81,7 @@ def read_outline(path: str) -> Outline | None:
             vrt_files = dataset.files if dataset.driver == "VRT" else ()
             return Outline(
                 band_count=dataset.count,
+                band_names=dataset.descriptions,
                 grid=placed(path, dataset).grid,
                 vrt_files=tuple(vrt_files),
                 dtype=next(iter(dataset.dtypes), None),
@@ -115,12 +119,15 @@ def _band_headers(dataset: Dataset, store: DatasetStore) -> tuple[BandHeader, ..
     descriptions = dataset.descriptions
     colours = dataset.colorinterp
     bad_bands = _bad_bands(dataset)
+    tags = {index: _band_tags(dataset, index) for index in dataset.indexes}
+    dataset_tags = dataset.tags()
     return tuple(
         BandHeader(
             stored=stored,
             description=(description or "").strip(),
             colour=colour.name,
-            tags=_band_tags(dataset, stored.index),
+            tags=tags[stored.index],
+            date=step_of(tags[stored.index], dataset_tags),
             marked_bad=stored.index in bad_bands,
         )
         for stored, description, colour in zip(_stored_bands(dataset, store), descriptions, colours, strict=True)

@@ -19,7 +19,14 @@ from segment.runs.batch_model import (
     save_model,
     saved_model,
 )
-from segment.runs.batch_summary import MOSAIC_FILES, REPORT_FILE, TABLE_FILE, BatchOutputs, BatchSummary
+from segment.runs.batch_summary import (
+    MOSAIC_FILES,
+    OVERLAPPING_TABLE_FILE,
+    REPORT_FILE,
+    TABLE_FILE,
+    BatchOutputs,
+    BatchSummary,
+)
 from segment.runs.folder import Folder, open_folder
 from segment.runs.identity import METHOD, Digest, Identity, RunIdentity, model_digest
 from segment.runs.pooling import fit_pooled
@@ -76,7 +83,7 @@ def _check_free(folder: Folder, sources: Sequence[Source], request: Request, ide
     folder.check_free(MODEL_KEY, [MODEL_FILE], any_input)
     names = [path.name for path in folder.path.glob(MOSAIC_FILES)]
     if not request.options.finish.labels_only:
-        names += [TABLE_FILE, REPORT_FILE]
+        names += [TABLE_FILE, OVERLAPPING_TABLE_FILE, REPORT_FILE]
     folder.check_free(SUMMARY_KEY, names, any_input)
 
 

@@ -17,7 +17,7 @@ from segment.export.report_views import Outline, View
 from segment.inputs.source import Source
 from segment.label.preview import LONGEST_SIDE
 from segment.label.scene_map import SceneMap
-from segment.label.summary import POOR_FIT, ClassSummary, SceneSummary
+from segment.label.summary import ClassSummary, SceneSummary, misfit
 from segment.model.model import Model
 from segment.raster.footprints import PlacedTile
 from segment.raster.vrt import mosaic_layout, reduced_mosaic
@@ -54,10 +54,8 @@ class BatchReport:
             area=wording.total_area(summary.classes),
             commonest=f"{commonest.value} · {commonest.title}, {wording.share(commonest, summary.classes)}",
         )
-        if summary.far_share > POOR_FIT:
-            self._poor_rows.append(
-                row._replace(problem=f"A poor fit: {summary.far_share:.0%} is far from every class.")
-            )
+        if cause := misfit(summary.far_share, summary.drift):
+            self._poor_rows.append(row._replace(problem=f"A poor fit: {cause}."))
         elif len(self._rows) < _MOST_ROWS:
             self._rows.append(row)
 

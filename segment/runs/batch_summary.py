@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from segment.runs.batch_report import BatchReport
 
 TABLE_FILE = "batch_classes.csv"
+OVERLAPPING_TABLE_FILE = "batch_overlapping_tiles.csv"
 REPORT_FILE = "batch_report.html"
 MOSAIC_FILES = "batch_labels*.vrt"
 
@@ -88,7 +89,11 @@ class BatchSummary:
         overlap = any_overlap(list(groups.values()))
         notes = [*self._notes, *self._notes_on_tiles(overlap, len(groups))]
         if self._report:
-            outputs["classes"] = TABLE_FILE
+            if overlap:  # Under its usual name, someone would add the rows up.
+                (self.stage / TABLE_FILE).rename(self.stage / OVERLAPPING_TABLE_FILE)
+                outputs["overlapping_tiles"] = OVERLAPPING_TABLE_FILE
+            else:
+                outputs["classes"] = TABLE_FILE
             if self._sources:
                 outputs["report"] = REPORT_FILE
                 self._report.write(
@@ -106,7 +111,7 @@ class BatchSummary:
         for decision, count in self._decisions.most_common(_LISTED_DECISIONS):
             yield f"In {count} of {len(self._sources)} tiles: {decision}"
         if overlap:
-            yield "Tiles overlap, so there are no total areas: they would count some ground twice."
+            yield "Tiles overlap, so there are no total areas, which would count ground twice. `mosaic=True` has them."
         if mosaic_count > 1:
             yield f"The tiles lie in {mosaic_count} coordinate systems, so there is one mosaic for each."
         unplaced = len(self._sources) - len(self._placed)

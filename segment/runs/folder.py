@@ -240,7 +240,7 @@ def _remove_if_unused(state: Path, created: list[Path]) -> None:
     """Take away the folders that a run made, if it put nothing in them."""
     if state in created:
         with suppress(OSError, InputError, sqlite3.Error):
-            if _holds_no_record(state):
+            if _holds_no_record(state) and not any(state.glob("parts-*/*/*.part")):
                 shutil.rmtree(state)
     for folder in created:
         with suppress(OSError):  # It is not empty.

@@ -5,7 +5,9 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from segment.base.options import SPECTRAL_INDICES
 from segment.base.urls import is_remote, query_without_credentials, redact
+from segment.inputs.fingerprints import fingerprint as files_fingerprint
 from segment.inputs.source import AnySource, Source
 from segment.model.model import Model
 from segment.model.storage import to_plain
@@ -44,12 +46,17 @@ class RunIdentity:
 
     def __init__(self, request: Request) -> None:
         options = request.options.changed()
-        self._mask_is_known = True
+        self._files_are_known = True
         mask = request.options.read.mask
         if mask is not None:
             fingerprint = mask_fingerprint(mask)
-            self._mask_is_known = fingerprint is not None
+            self._files_are_known = fingerprint is not None
             options["mask"] = fingerprint or redact(str(mask))
+        layers = request.options.read.layer
+        if layers:
+            of_files = [files_fingerprint([layer.source]) for layer in layers if layer.source not in SPECTRAL_INDICES]
+            self._files_are_known &= None not in of_files
+            options["layer"] = [of_files, [(redact(layer.source), layer.weight) for layer in layers]]
 
         # The same for two requests that give the same outputs from the same input, by one method.
         self.settings = Digest(digest(options, request.batch, None))
@@ -78,7 +85,7 @@ class RunIdentity:
         return identity._replace(input=Digest(digest(fingerprint, model.current), released))
 
     def _fingerprint(self, source: AnySource) -> str | None:
-        if not self._mask_is_known:
+        if not self._files_are_known:
             return None
         return source.fingerprint()
 

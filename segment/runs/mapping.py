@@ -23,6 +23,7 @@ from segment.scenes.scene import empty_scene_error
 if TYPE_CHECKING:
     from segment.fit.fit import Fitted
     from segment.label.scene_map import SceneMap
+    from segment.runs.parts import Parts
 
 # Whatever needs numba is imported inside the functions, so that loading it can overlap with reading the sample.
 
@@ -36,7 +37,13 @@ class Mapped(NamedTuple):
     summary: SceneSummary
 
 
-def map_scene(source: AnySource, request: Request, workers: Workers, take_labels: Callable[[SceneMap], None]) -> Mapped:
+def map_scene(
+    source: AnySource,
+    request: Request,
+    workers: Workers,
+    take_labels: Callable[[SceneMap], None],
+    parts: Parts | None = None,
+) -> Mapped:
     """Map a scene by the request's model, or by one fitted on it.
 
     `take_labels` goes through the blocks of a map. If it is called again, the new map replaces the last.
@@ -44,11 +51,11 @@ def map_scene(source: AnySource, request: Request, workers: Workers, take_labels
     options = request.options
     model = request.model
     if model:
-        with SceneReader(source, options.read, workers, wanted=model.band_set) as reader:
+        with SceneReader(source, options.read, workers, wanted=model.band_set, parts=parts) as reader:
             scene_map, _ = reader.label(partial(reader.label_once, model, options.finish, take_labels))
-        return Mapped(scene_map, scene_map.summary())
+        return Mapped(scene_map, scene_map.summary(may_drift=True))
 
-    with SceneReader(source, options.read, workers) as reader:
+    with SceneReader(source, options.read, workers, parts=parts) as reader:
         LeastSizes.of(options.finish, reader.scene.info)  # A size that does not suit the scene need not wait for a fit.
         while True:
             mapped = _fit_and_label(reader, options, workers, take_labels)
@@ -62,7 +69,7 @@ def _fit_and_label(
     """The map of a scene, or None if labelling showed that the fit took the wrong pixels for data."""
     workers.progress("Sampling", 0, 1)
     with in_background(_load_kernels):
-        (sample, census, complete), validity = reader.sample(options.fit)
+        (sample, census, complete), validity, _ = reader.sample(options.fit)
     info = reader.scene.info
     if sample is None:
         raise empty_scene_error(info, census=census)

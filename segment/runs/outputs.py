@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from segment.inputs.source import AnySource, Source
 from segment.label.scene_map import SceneMap
-from segment.label.summary import RASTER_TYPES, SceneSummary, poor_fit_note
+from segment.label.summary import RASTER_TYPES, SceneSummary, misfit, poor_fit_note
 from segment.raster import writing
 from segment.raster.attributes import write_attribute_table
 from segment.runs.provenance import commands_after
@@ -80,10 +80,8 @@ def write_documents(
     with class_table(paths["classes"], model.band_names, by_tile=False) as add_rows:
         add_rows(name, summary.classes)
     example = example_of(scene_map, name)
-    poor_fit = poor_fit_note(name, summary.far_share)
-    alerts = []
-    if poor_fit in summary.notes:
-        alerts.append(f"{poor_fit} Do not trust this map: fit a model on this scene, or teach one.")
+    cause = misfit(summary.far_share, summary.drift)
+    alerts = [poor_fit_note(name, cause)] if cause else []
     tile = source.arguments if request.batch and isinstance(source, Source) else ()
     report = Report(
         name=name,
@@ -93,7 +91,7 @@ def write_documents(
         views=[example.view],
         example=example,
         alerts=alerts,
-        notes=[note for note in summary.notes if note != poor_fit],
+        notes=[note for note in summary.notes if note not in alerts],
         commands=commands_after(request, paths["model"].name, paths["labels"].name, tile),
     )
     write_report(paths["report"], report)

@@ -13,11 +13,13 @@ from segment.base.bands import BandSet, commonest
 from segment.base.options import Options
 from segment.base.workers import Progress, Workers
 from segment.errors import InputError
+from segment.fit.dates import parted_tiles
 from segment.fit.fit import FitInput, Fitted, fit, notes_on_classes
 from segment.fit.sample_size import sample_size
 from segment.inputs.source import Source
 from segment.model.model import FillDecision
 from segment.model.recipe import Recipe
+from segment.raster.footprints import Footprint, twins
 from segment.runs.tiles import Failure, TileMap, TileToSample, measure_tile, read_bands, read_pixel_sides, sample_tile
 from segment.scenes.census import Validity
 from segment.scenes.sample import Pool, Sample
@@ -45,6 +47,7 @@ class Pooled(NamedTuple):
     complete: bool  # whether every part of every tile was read
     votes: Counter[FillDecision]  # how many pixels of each value were taken for fill, and for data
     pixels: int  # how many were read
+    footprints: dict[int, Footprint]  # of the sampled tiles, by their numbers
 
     def fills(self) -> tuple[FillDecision, ...]:
         """The batch's decision on each value. A few stray pixels taken for data are no reason to bind every tile."""
@@ -69,9 +72,20 @@ def fit_pooled(sources: Sequence[Source], options: Options, map_tiles: TileMap, 
         pooled = pooled_sample(sources, bands, options, settled_validity(fills), map_tiles, workers.progress)
 
     fitted = fit_batch(pooled.sample, bands, fills, sources, options, map_tiles, workers)
+    _check_not_dates(fitted, pooled.footprints, sources)
     if pooled.complete or options.fit.paper:
         return fitted._replace(sample=None)
     return fitted
+
+
+def _check_not_dates(fitted: Fitted, footprints: dict[int, Footprint], sources: Sequence[Source]) -> None:
+    assert fitted.sample is not None
+    if parted := parted_tiles(fitted.model, fitted.sample, twins(footprints)):
+        one, other = (sources[number - 1].name for number in parted)
+        raise InputError(
+            f"{one} and {other} are dates of one place, and the classes would be those dates. Give `mosaic=True` for "
+            "one map of their median or `stack=True` for a time series, or compare them with `segment.change`."
+        )
 
 
 def fit_batch(
@@ -147,6 +161,7 @@ def pooled_sample(
     pool = Pool(size.capacity)
     votes: Counter[FillDecision] = Counter()
     pixels = 0
+    footprints = {}
     complete = True
     tried = 0
     sampled = 0
@@ -161,6 +176,8 @@ def pooled_sample(
             sample, census, whole_tile = outcome.drawn
             complete = complete and whole_tile
             pixels += census.pixels
+            if outcome.footprint:
+                footprints[tile.position + 1] = outcome.footprint
             for value, count in census.fills.items():
                 votes[FillDecision(value, outcome.validity.is_fill(value))] += count.pixels
             if sample is not None:
@@ -175,7 +192,9 @@ def pooled_sample(
     pooled = pool.drain()
     if pooled is None:
         raise InputError("No tile has a valid pixel. Check `nodata` and `mask`, or give `keep_clouds=True`.")
-    return Pooled(sample=pooled, complete=complete and tried == len(sources), votes=votes, pixels=pixels)
+    return Pooled(
+        sample=pooled, complete=complete and tried == len(sources), votes=votes, pixels=pixels, footprints=footprints
+    )
 
 
 def _rounds(sources: Sequence[Source], count: int, seed: int) -> Iterator[list[_Drawn]]:

@@ -86,6 +86,8 @@ def _flags(options: Mapping[str, object], but: str = "") -> Words:
 
 
 def _option_words(name: str, value: object) -> list[str]:
+    if name == "layer" and isinstance(value, tuple):
+        return [f"--layer={layer._replace(source=redact(layer.source))}" for layer in value]
     if name == "mask":
         return [f"--mask={redact(value) if isinstance(value, str) else 'MASK'}"]
     if isinstance(value, bool):

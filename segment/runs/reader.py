@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from segment.base.bands import BandSet
@@ -14,6 +15,7 @@ from segment.fit.sample_size import sample_size
 from segment.inputs.source import AnySource
 from segment.model.model import Model
 from segment.model.recipe import Recipe
+from segment.raster.footprints import Footprint
 from segment.runs.strip_files import StoredStrip, load_strips
 from segment.scenes.census import Census, Validity
 from segment.scenes.opening import open_scene
@@ -24,6 +26,7 @@ from segment.scenes.strips import Surrounded
 
 if TYPE_CHECKING:
     from segment.label.scene_map import SceneMap
+    from segment.runs.parts import Parts
 
 _MOST_CORRECTIONS = 4  # One is usual. Dropping a band can change what is fill, and that which bands are empty.
 
@@ -31,6 +34,7 @@ _MOST_CORRECTIONS = 4  # One is usual. Dropping a band can change what is fill, 
 class SampledScene(NamedTuple):
     drawn: Drawn
     validity: Validity  # that it was drawn by
+    footprint: Footprint | None
 
 
 class Resampling(NamedTuple):
@@ -57,11 +61,13 @@ class SceneReader(ExitStack):
         validity: Validity | None = None,
         wanted: BandSet | None = None,
         opened: Scene | None = None,  # by just these decisions, if that has been done already
+        parts: Parts | None = None,
     ) -> None:
         super().__init__()
         self._source = source
         self._options = options
         self._workers = workers
+        self._parts = parts
         self.corrections = 0
         self._wanted = wanted
         if opened:
@@ -89,7 +95,7 @@ class SceneReader(ExitStack):
             size = sample_size(options, self.scene.info.band_count)
             drawn = sample_scene(self.scene, size, options.seed, self._workers.map, ceiling=ceiling, tile=tile)
             if not self.corrected_by(drawn.census):
-                return SampledScene(drawn, self.scene.info.validity)
+                return SampledScene(drawn, self.scene.info.validity, Footprint.of(self.scene.info.grid))
 
     def measure(self, bands: BandSet, sample: Sample, recipe: Recipe) -> Sample:
         """The sample with its features by a recipe for these bands, read from the scene again."""
@@ -124,7 +130,10 @@ class SceneReader(ExitStack):
             whole_sample = WholeSample(self.scene.info, *resampling, tile=tile)
         side = thumbnail_side or THUMBNAIL_SIDE
         scene = Surrounded(self.scene, load_strips(strips, self.scene.info))
-        scene_map = SceneMap(scene, model, options, self._workers, thumbnail_side=side, whole_sample=whole_sample)
+        in_parts = partial(self._parts.outcomes, resampling) if self._parts else None
+        scene_map = SceneMap(
+            scene, model, options, self._workers, thumbnail_side=side, whole_sample=whole_sample, in_parts=in_parts
+        )
         take_labels(scene_map)
         if whole_sample is None:
             return scene_map, None

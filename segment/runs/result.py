@@ -12,7 +12,7 @@ import numpy as np
 
 from segment.errors import InputError
 from segment.inputs.source import AnySource
-from segment.label.summary import POOR_FIT, ClassSummary, SceneSummary
+from segment.label.summary import ClassSummary, SceneSummary, misfit
 from segment.model.evidence import Curve
 from segment.model.model import Model
 from segment.runs.rasters import RasterFiles, Rasters
@@ -46,6 +46,8 @@ class Result:
         What the run decided, masked or left out.
     far_share : float or None
         The share of its pixels that are far from every class.
+    drift : float
+        How far its classes lie from those of a model that was given, as a share of the way to their neighbours.
     reused : bool
         Whether the outputs were there already, from the same input and options.
     """
@@ -58,6 +60,7 @@ class Result:
     outputs: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     far_share: float | None = None
+    drift: float = 0.0
     error: str | None = None
     reused: bool = False
     _rasters: Rasters | None = field(default=None, repr=False, compare=False)
@@ -78,8 +81,8 @@ class Result:
 
     @property
     def poor_fit(self) -> bool:
-        """Whether over a tenth of the scene is far from every class."""
-        return self.far_share is not None and self.far_share > POOR_FIT
+        """Whether over a tenth of the scene is far from every class, or its classes have drifted half way."""
+        return misfit(self.far_share or 0, self.drift) is not None
 
     @cached_property
     def labels(self) -> Raster:
@@ -115,6 +118,7 @@ class Result:
             **_model_keys(self.model),
             "classes": [asdict(entry) for entry in self.classes],
             "far_share": self.far_share,
+            "drift": self.drift,
             "poor_fit": self.poor_fit,
             "outputs": self.outputs,
             "notes": list(self.notes),
@@ -205,6 +209,7 @@ def done_result(
         outputs={kind: os.fspath(path) for kind, path in outputs.items()},
         notes=summary.notes,
         far_share=summary.far_share,
+        drift=summary.drift,
         reused=reused,
         _rasters=rasters,
     )

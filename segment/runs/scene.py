@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from segment.base.workers import Workers, in_background
-from segment.inputs.source import AnySource
+from segment.inputs.source import AnySource, Source
 from segment.label.summary import RASTER_TYPES, SceneSummary
 from segment.model.model import Model
 from segment.runs.edited import edited_model
 from segment.runs.folder import Folder, open_folder
 from segment.runs.identity import Identity, RunIdentity, model_digest
 from segment.runs.mapping import map_scene
+from segment.runs.parts import Parts
 from segment.runs.rasters import RasterArrays, RasterFiles
 from segment.runs.request import Request
 from segment.runs.result import DoneResult, done_result
@@ -59,8 +60,13 @@ def run_scene(source: AnySource, request: Request, workers: Workers) -> DoneResu
             is_edited = model is not request.model
             if is_edited:
                 request = replace(request, model=model, model_path=str(paths["model"]))
-            staged = stage_scene(source, request, folder.staging, workers)
+            parts = None
+            if request.options.read.mosaic and isinstance(source, Source):
+                parts = Parts(source=source, request=request, identity=identity, staging=folder.staging)
+            staged = stage_scene(source, request, folder.staging, workers, parts)
             publish_scene(folder, name, staged, identity, keeps_model=is_edited)
+            if parts:
+                parts.discard()
             _, model, summary = staged
         summary = replace(summary, notes=(*summary.notes, *folder.keeper.notes()))
         return done_result(source, model, summary, RasterFiles(source, paths), paths, reused=record is not None)
@@ -77,7 +83,9 @@ def publish_scene(folder: Folder, name: str, staged: StagedScene, identity: Iden
     folder.publish(name, staged.stage, identity._replace(model=model_digest(staged.model)), staged.summary)
 
 
-def stage_scene(source: AnySource, request: Request, staging: Path, workers: Workers) -> StagedScene:
+def stage_scene(
+    source: AnySource, request: Request, staging: Path, workers: Workers, parts: Parts | None = None
+) -> StagedScene:
     """Write all the files of a scene that has a model of its own into a new folder under `staging`."""
     with new_stage(staging) as stage:
         paths = request.output_paths(stage, source.name)
@@ -89,7 +97,7 @@ def stage_scene(source: AnySource, request: Request, staging: Path, workers: Wor
             with in_background(lambda: outputs.write_index_figure(scene_map, paths)):
                 outputs.write_rasters(scene_map, paths)
 
-        scene_map, summary = map_scene(source, request, workers, write_labels)
+        scene_map, summary = map_scene(source, request, workers, write_labels, parts)
 
         from segment.runs import outputs
 

@@ -30,13 +30,17 @@ def start_scene(sources: Sequence[AnySource], request: Request, progress: Progre
     """Map the one scene that the sources must be."""
     if len(sources) > 1:
         raise InputError(
-            f"That is a batch of {len(sources)} tiles. Use segment.run_batch, or `stack=True` if they are bands."
+            f"That is a batch of {len(sources)} tiles. Use segment.run_batch, `mosaic=True` if they are one area, "
+            "or `stack=True` if they are bands or dates."
         )
     source = sources[0]
     if request.options.run.scheduler:
         if source.in_memory:
             raise UsageError(_FILES_ONLY)
-        logging.getLogger("segment").info("One scene runs in this process: `scheduler` spreads the tiles of a batch.")
+        if not request.options.read.mosaic or request.options.finish.objects:
+            logging.getLogger("segment").info(
+                "This runs in one process: `scheduler` spreads a batch, or a mosaic without `objects`."
+            )
     with _workers(request, progress) as workers:
         return run_scene(source, request, workers)
 
@@ -55,8 +59,8 @@ def one_source(scene: object, request: Request) -> AnySource:
     sources = sources_of(scene, request)
     if len(sources) > 1:
         raise InputError(
-            f"That is a batch of {len(sources)} tiles. Give one of them, or a VRT of all, and then give the new model "
-            "and the batch to `segment.apply`. If they are bands, give `stack=True`."
+            f"That is a batch of {len(sources)} tiles. Give one of them, `mosaic=True` if they are one area, "
+            "or `stack=True` if they are bands or dates."
         )
     return sources[0]
 

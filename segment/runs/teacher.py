@@ -180,7 +180,7 @@ class Teacher:
 
 def plain_sample(reader: SceneReader) -> Sample:
     """The sample that a default fit takes of a scene."""
-    (sample, census, _), _ = reader.sample(FitOptions())
+    sample, census, _ = reader.sample(FitOptions()).drawn
     if sample is None:
         raise empty_scene_error(reader.scene.info, census=census)
     return sample

@@ -70,6 +70,7 @@ class TileWork:
         task = TileLabeller(
             request=replace(self.sent_request, model=None),
             model=model,
+            model_is_given=self.request.model is not None,
             validity=settled_validity(fills),
             staging=self.folder.staging.absolute(),
             resampling=resampling,
@@ -248,13 +249,19 @@ def _with_shared_crs(footprint: Footprint | None) -> Footprint | None:
 
 
 def request_to_send(request: Request) -> Request:
-    """The request with an absolute path to its mask if Dask runs it, since a worker has its own current folder."""
+    """The request with absolute paths if Dask runs it, since a worker has its own current folder."""
     options = request.options
-    mask = options.read.mask
-    if not options.run.scheduler or not isinstance(mask, str) or not os.path.exists(mask):
+    if not options.run.scheduler:
         return request
-    read = replace(options.read, mask=os.path.abspath(mask))
-    return replace(request, options=replace(options, read=read))
+    mask = options.read.mask
+    if isinstance(mask, str):
+        mask = _absolute(mask)
+    layers = tuple(layer._replace(source=_absolute(layer.source)) for layer in options.read.layer)
+    return replace(request, options=replace(options, read=replace(options.read, mask=mask, layer=layers)))
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(path) if os.path.isfile(path) else path
 
 
 def source_to_send(source: Source, request: Request) -> Source:

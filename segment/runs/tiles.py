@@ -31,6 +31,7 @@ from segment.scenes.opening import open_scene, read_grid
 from segment.scenes.sample import Sample
 
 _THUMBNAIL_SIDE = 48  # enough to tell how well the model fits a tile
+_FEWEST_DRIFTING_PIXELS = 250_000  # A smaller tile holds too little of each class for its means to tell.
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,7 @@ class TileLabeller:
 
     request: Request
     model: Model
+    model_is_given: bool
     validity: Validity
     staging: Path
     resampling: Resampling | None
@@ -158,4 +160,5 @@ class TileLabeller:
                 )
                 scene_map, sample = reader.label(label_once)
             outputs.write_layers(scene_map, paths)
-        return StagedTile(stage, scene_map.summary(), sample)
+        may_drift = self.model_is_given and scene_map.areas.pixels.sum() >= _FEWEST_DRIFTING_PIXELS
+        return StagedTile(stage, scene_map.summary(may_drift=bool(may_drift)), sample)

@@ -13,6 +13,8 @@ from segment.scenes.scene import Scene
 
 _LEAST_NUMBER = 10  # Reflectance that has been scaled stays below this.
 _USUAL_REFLECTANCE = (-0.05, 1.6)  # of a band's median
+_DARKER_THAN_BLACK = -0.03  # Correcting for the air leaves water a little below 0.
+_MOST_DARKER_THAN_BLACK = 0.05  # of the pixels
 _EMBEDDING_BANDS = 64
 _LENGTH_TOLERANCE = 0.05
 
@@ -21,12 +23,25 @@ def calibrated(scene: Scene, values: np.ndarray, description: Description, wante
     """The scene in known units, judged by some stored (bands, pixels) of its data."""
     if not values.size:
         return scene
+    if description.offset_in_doubt:
+        scene = _without_false_offset(scene, values)
     scene = _with_fixed_factors(scene, values, description, wanted)
     scene = _with_sentinel2_offset(scene, values, description, wanted)
     if wanted and not wanted.revision:  # Models of format 1 were fitted on values that were never converted.
         return scene
     scaled = values * scene.info.scales[:, None] + scene.info.offsets[:, None]
     return _as_embedding(scene, scaled, wanted) or _in_decibels(scene, scaled, description, wanted)
+
+
+def _without_false_offset(scene: Scene, values: np.ndarray) -> Scene:
+    """The scene without its declared offset, if that would make much of it darker than black."""
+    info = scene.info
+    scaled = values * info.scales[:, None] + info.offsets[:, None]
+    if np.mean(scaled.min(axis=0) < _DARKER_THAN_BLACK) < _MOST_DARKER_THAN_BLACK:
+        return scene
+    scalings = {at: Scaling(scale, 0.0) for at, scale in enumerate(info.scales.tolist())}
+    note = "The catalogue's offset is ignored, since the pixels have had it taken off already."
+    return Restated(scene, scalings, units=info.band_set.units, notes=[note])
 
 
 def _hold_numbers(scene: Scene, values: np.ndarray, description: Description, places: list[int]) -> bool:

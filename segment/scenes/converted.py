@@ -85,3 +85,23 @@ class Converted:
             lacking += np.isnan(out[at])
         partial = np.count_nonzero(pixels.valid & (lacking > 0) & (lacking < len(out)))
         return replace(pixels, values=out, valid=pixels.valid & (lacking == 0), partial=pixels.partial + int(partial))
+
+
+class Unscaled:
+    """A scene in its true values as floats, so that it can be joined with others that are stored otherwise."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        info = scene.info
+        count = info.band_count
+        self.info = replace(info, dtype=np.dtype(np.float32), scales=np.ones(count), offsets=np.zeros(count))
+
+    def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:
+        pixels = self._scene.read(window, within=within)
+        if out is None:
+            out = np.empty(pixels.values.shape, np.float32)
+        stored = self._scene.info
+        with np.errstate(over="ignore", invalid="ignore"):  # Only nodata overflows.
+            np.multiply(pixels.values, stored.scales.astype(np.float32)[:, None, None], out=out, casting="unsafe")
+            out += stored.offsets.astype(np.float32)[:, None, None]
+        return replace(pixels, values=out)

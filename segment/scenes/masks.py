@@ -37,13 +37,15 @@ class Area:
 
     extent: Window  # Nothing outside it is kept.
     inside: Callable[[Window], np.ndarray]  # the (rows, columns) of a window that are
+    is_boundary: bool = False  # whether it is of polygons, which may go on beyond the grid
 
 
 class Masked:
     """A scene in which only the pixels of an area are valid. Windows outside the area are not read."""
 
-    def __init__(self, scene: Scene, area: Area) -> None:
+    def __init__(self, scene: Scene, area: Area, counts_gaps: bool = False) -> None:
         self._scene = scene
+        self._counts_gaps = counts_gaps
         self._area = area
         extent = area.extent.snap(*LATTICE).clip(scene.info.extent)
         self.info = replace(scene.info, extent=extent, masked=True)
@@ -55,7 +57,10 @@ class Masked:
             inside = inside & within
         if not inside.any():
             return Pixels.blank(self.info, window)
-        return self._scene.read(window, out, inside)
+        pixels = self._scene.read(window, out, inside)
+        if self._counts_gaps:
+            return replace(pixels, unseen=int(np.count_nonzero(inside & ~pixels.valid)))
+        return pixels
 
 
 def open_area(mask: object, grid: Grid, scene_name: str, handles: Handles) -> Area:
@@ -204,7 +209,7 @@ def _data_array_mask(data: xarray.DataArray) -> _ArrayMask:
 def _polygon_area(shapes: Shapes, name: str) -> Area:
     if POLYGON not in shapes.dimensions:
         raise InputError(f"{name} holds points or lines, which enclose nothing. Give polygons as the mask.")
-    return Area(shapes.extent, lambda window: shapes.burn(window) > 0)
+    return Area(shapes.extent, lambda window: shapes.burn(window) > 0, is_boundary=True)
 
 
 def _raster_area(raster: Overlaid) -> Area:

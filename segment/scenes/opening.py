@@ -1,29 +1,22 @@
-"""Open a scene for a run: choose its bands and grid, and settle what counts as data."""
+"""Open a source as a scene: alone, or as a mosaic or a time series of several, with any layers and its mask."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 
-import numpy as np
-
-from segment.base.bands import REVISION, BandSet
+from segment.base.bands import BandSet
 from segment.base.options import ReadOptions
 from segment.base.workers import Map, serial_map
 from segment.inputs.conventions import interpreted
-from segment.inputs.description import Description
 from segment.inputs.source import AnySource
 from segment.raster.access import Handles, environment
 from segment.raster.grid import Grid
-from segment.raster.reading import StoredBand
-from segment.scenes.calibrating import calibrated
 from segment.scenes.census import Validity
-from segment.scenes.choosing import choose_bands, choose_grid, choose_masks
+from segment.scenes.choosing import choose_grid
+from segment.scenes.described import from_headers, settled
+from segment.scenes.layers import with_layers
 from segment.scenes.masks import Masked, open_area
+from segment.scenes.members import described
 from segment.scenes.scene import Scene
-from segment.scenes.stored import LARGEST_VALUE, StoredScene
-from segment.scenes.survey import alpha_mask, surveyed
-
-_BYTE_EXTREMES = {"u": (0, 255), "i": (-128,)}  # by the kind of byte: the nodata that real pixels reach too
 
 
 @contextmanager
@@ -38,119 +31,35 @@ def open_scene(
 
     `validity` is what a pass over this scene, or its batch, has decided already. The rest is guessed from a first look.
     """
+    own_bands = wanted and wanted.without_layers()
+    validity = validity or Validity()
     with environment(), closing(Handles()) as handles:
-        description = interpreted(source.describe(handles), options, wanted)
-        stored = _from_headers(description, options, wanted)
-        area = None
-        if options.mask is not None:
-            area = open_area(options.mask, stored.grid, stored.name, handles)
+        members = described(source, options, own_bands, handles, map)
+        is_joined = options.mosaic or len(members) > 1
+        if is_joined:
+            from segment.scenes.joining import Joining  # It imports numba.
 
-        validity = validity or Validity()
-        if wanted:
-            validity = replace(validity, empty_bands=None)
-        stored, data = surveyed(replace(stored, validity=validity), area, map, find_fill=options.nodata is None)
-        scene = calibrated(stored, data, description, wanted)
-        if wanted:
-            wanted.check_units(scene.info.band_set.units, stored.name)
-        yield Masked(scene, area) if area else scene
+            scene, area = Joining(source.name, options, validity, handles, map).open(members, own_bands)
+        else:
+            description = interpreted(members[0], options, own_bands)
+            stored = from_headers(description, options, own_bands)
+            area = None if options.mask is None else open_area(options.mask, stored.grid, stored.name, handles)
+            scene, _ = settled(stored, description, options, own_bands, area=area, map=map, validity=validity)
+            if own_bands:
+                own_bands.check_units(scene.info.band_set.units, stored.name)
+        scene = with_layers(scene, options.layer, wanted, area, handles)
+        yield Masked(scene, area, counts_gaps=options.mosaic) if area else scene
 
 
 def read_grid(source: AnySource, options: ReadOptions, wanted: BandSet) -> Grid:
-    """The grid that `open_scene` would give, without a survey of the pixels."""
+    """The grid that `open_scene` would give one tile, without a survey of the pixels."""
     with environment(), closing(Handles()) as handles:
-        description = interpreted(source.describe(handles), options, wanted)
+        description = source.describe(handles)
         stored = {band.name: band.stored for band in description.bands if band.stored}
         grids = [band.grid for band in stored.values()]
         if not grids or any(grid != grids[0] for grid in grids):
-            return _from_headers(description, options, wanted).grid
+            wanted = wanted.without_layers()
+            return from_headers(interpreted(description, options, wanted), options, wanted).grid
         # The choice of bands does not matter here, and making it would read any alpha band.
         grid, _ = choose_grid(description.name, stored, options.resolution)
         return grid
-
-
-def _from_headers(description: Description, options: ReadOptions, wanted: BandSet | None) -> StoredScene:
-    """The scene as its headers and the options have it."""
-    description, alpha_notes = _with_alpha_as_mask(description)
-    chosen, band_notes = choose_bands(description, options.bands, wanted)
-    stored = [band.stored for band in chosen if band.stored]
-    names = [band.name for band in chosen]
-    grid, grid_notes = choose_grid(description.name, dict(zip(names, stored, strict=True)), options.resolution)
-
-    masks = choose_masks(description, chosen)
-    if options.keep_clouds:
-        masks = tuple(replace(mask, is_cloud=None) for mask in masks)
-    band_set = BandSet(
-        bands=tuple(band.band for band in chosen),
-        offered=description.bands[-1].position,
-        sensor=description.sensor,
-        units=description.units,
-        revision=REVISION,
-        told=description.told,
-    )
-    scene = StoredScene(
-        name=description.name,
-        grid=grid,
-        band_set=band_set,
-        bands=tuple(_with_nodata(band, options.nodata) for band in stored),
-        masks=masks,
-        notes=(*alpha_notes, *band_notes, *grid_notes),
-    )
-    return _with_byte_nodata_joint(scene)
-
-
-def _with_alpha_as_mask(description: Description) -> tuple[Description, list[str]]:
-    """Turn each true alpha band into a mask, so that a model fitted on RGB fits RGBA too. Return notes as well."""
-    first, *others = description.bands
-    bands = [first]
-    masks = list(description.masks)
-    notes = []
-    for band in others:
-        mask = None
-        if band.alpha and band.stored:
-            band_set = BandSet(bands=(band.band,), offered=1, sensor=None, units=None)
-            mask = alpha_mask(StoredScene(description.name, band.stored.grid, band_set, bands=(band.stored,)))
-        if mask:
-            masks.append(mask)
-            notes.append(f"Band {band.position} is an alpha mask.")
-        else:
-            bands.append(band)
-    return replace(description, bands=tuple(bands), masks=tuple(masks)), notes
-
-
-def _with_nodata(band: StoredBand, given: float | str | None) -> StoredBand:
-    """A band with the nodata that the user has `given`, or else its own, as far as its type can hold that."""
-    if given is None:
-        values = [float(value) for value in band.nodata]
-    elif given == "none":
-        values = []
-    else:
-        values = [float(given)]
-    nodata = tuple(value for value in dict.fromkeys(values) if _can_hold(band.dtype, value))
-    if nodata == band.nodata:
-        return band
-    return replace(band, nodata=nodata)
-
-
-def _can_hold(dtype: np.dtype, value: float) -> bool:
-    if dtype.kind in "iu":
-        limits = np.iinfo(dtype)
-        return value.is_integer() and limits.min <= value <= limits.max
-    return abs(value) < LARGEST_VALUE  # Larger values and NaN are never data anyway.
-
-
-def _with_byte_nodata_joint(scene: StoredScene) -> StoredScene:
-    """In 8-bit imagery, let nodata count only where every band has it.
-
-    Dark water or a white roof reaches the value in single bands. The band files of a product avoid that.
-    """
-    first = scene.bands[0]
-    alike_bytes = all(band.dtype.itemsize == 1 and band.nodata == first.nodata for band in scene.bands)
-    if not alike_bytes or len(first.nodata) != 1:
-        return scene
-    (nodata,) = first.nodata
-    stores = {band.store for band in scene.bands}
-    is_product = scene.band_set.sensor is not None and len(stores) > 1
-    if is_product or nodata not in _BYTE_EXTREMES[first.dtype.kind]:
-        return scene
-    bands = tuple(replace(band, nodata=()) for band in scene.bands)
-    return replace(scene, bands=bands, joint_nodata=nodata)

@@ -25,6 +25,14 @@ class Pixels:
     cloudy: int = 0  # how many pixels a QA layer ruled out as cloud or shadow
     partial: int = 0  # how many have values in some bands only
     census: Census = field(default_factory=Census)
+    unseen: int = 0  # how many inside a mosaic's boundary are not valid
+
+    @classmethod
+    def counted(cls, values: np.ndarray, valid: np.ndarray, within: np.ndarray | None) -> "Pixels":
+        """A window that is made of other scenes, which have settled for themselves what is data."""
+        if within is not None:
+            valid &= within
+        return cls(values, valid, census=Census(pixels=int(np.count_nonzero(valid))))
 
     @classmethod
     def blank(cls, info: "SceneInfo", window: Window, cloudy: int = 0) -> "Pixels":

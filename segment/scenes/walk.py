@@ -7,12 +7,13 @@ and columns on. So it holds everything around a window that lags the one it read
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 from segment.base.window import Window
 from segment.base.workers import Map
 from segment.scenes.halo import HaloWindow, read_padded
-from segment.scenes.scene import Pixels, Scene, Strip
+from segment.scenes.scene import LATTICE, Pixels, Scene, Strip
 
 Outcome = TypeVar("Outcome")
 
@@ -46,6 +47,27 @@ def walk(
         return work(surrounded)
 
     return map(visit, _linked_tasks(windows, scene.info.extent))
+
+
+def walk_part(
+    scene: Scene, windows: Iterable[Window], part: Window, halo: int, work: Callable[[HaloWindow], Outcome], map: Map
+) -> Iterator[Outcome]:
+    """Do just what `walk` would do for the windows in a part of the scene that starts on the lattice.
+
+    Strips above it and to its left are read first, only to be passed on.
+    """
+    lead_in = part.grow(2 * halo).snap(*LATTICE)._replace(bottom=part.bottom, right=part.right)
+    inside = [window.clip(part) for window in windows if window.clip(part).size]
+    rows = sorted({(window.top, window.bottom) for window in inside} | {(lead_in.top, part.top)})
+    columns = sorted({(window.left, window.right) for window in inside} | {(lead_in.left, part.left)})
+    read = [Window(*row, *column).clip(scene.info.extent) for row in rows for column in columns]
+    read = [window for window in read if window.size]
+
+    def work_if_inside(source: HaloWindow) -> list[Outcome]:
+        is_lead_in = source.held.top + 2 * halo < part.top or source.held.left + 2 * halo < part.left
+        return [] if is_lead_in else [work(source)]
+
+    return chain.from_iterable(walk(scene, read, halo, work_if_inside, map))
 
 
 def _linked_tasks(windows: Iterable[Window], extent: Window) -> Iterator[_Task]:
