@@ -25,9 +25,11 @@ class Codes:
         if numbers.dtype.kind == "f":  # A stack has one type. Averaged or rescaled numbers are no longer codes.
             whole = (numbers == np.rint(numbers)) & (numbers >= 0) & (numbers <= _LARGEST_CODE)
             return np.asarray(whole & self.found_in(np.where(whole, numbers, 0).astype(np.uint16)))
-        numbers = numbers.astype(np.uint16, copy=False)
-        any_bit = sum(1 << bit for bit in self.bits)
-        found = (numbers & any_bit) != 0
+        if self.bits or self.confidences or numbers.dtype != np.uint8:  # Bytes compare faster as they are.
+            numbers = numbers.astype(np.uint16, copy=False)
+        found = np.zeros(numbers.shape, bool)
+        if self.bits:
+            found = (numbers & sum(1 << bit for bit in self.bits)) != 0
         for bit in self.confidences:
             found |= (numbers >> bit) & _HIGH_CONFIDENCE == _HIGH_CONFIDENCE
         for value in self.values:

@@ -58,7 +58,9 @@ class DataArraySource(_XarraySource):
         if data.ndim > 3:
             data = squeezed(data)
         times = _dims_named(data, TIME_NAMES)
-        check_numbers(data.dtype, data.isel({times[0]: 0}).shape if data.ndim == 4 and times else data.shape)
+        check_numbers(
+            data.dtype, data.isel({times[0]: 0}).shape if data.ndim == 4 and times and data.size else data.shape
+        )
         if not _dims_named(data, _ROW_DIMS + _BAND_DIMS):
             check_bands_first(data.values)
         self._variables = [rows_and_columns_last(data.transpose(*times[:1], ...) if data.ndim == 4 else data)]

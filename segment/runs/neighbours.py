@@ -33,11 +33,19 @@ class Neighbours:
         """A tile's neighbours, in an order that does not depend on that of the batch."""
         return sorted(self._adjoining.get(tile, ()), key=self._boxes.__getitem__)
 
-    def strip(self, tile: int, neighbour: int, *, seen_from: int) -> Window:
-        """The part of a neighbour that a tile's halo reaches, in the rows and columns of one of the two."""
-        reached = self._boxes[tile].grow(self._halo).clip(self._boxes[neighbour])
+    def strips(self, tile: int, neighbour: int, *, seen_from: int) -> dict[str, Window]:
+        """The parts of a neighbour in a tile's halo, each by a key, in the rows and columns of one of the two."""
+        box = self._boxes[tile]
+        outer = box.grow(self._halo)
+        sides = {
+            "above": outer._replace(bottom=box.top),
+            "below": outer._replace(top=box.bottom),
+            "left": box._replace(left=outer.left, right=box.left),
+            "right": box._replace(left=box.right, right=outer.right),
+        }
         origin = self._boxes[seen_from]
-        return reached.moved(-origin.top, -origin.left)
+        reached = {f"{side} {tile}": window.clip(self._boxes[neighbour]) for side, window in sides.items()}
+        return {key: window.moved(-origin.top, -origin.left) for key, window in reached.items() if window.size}
 
     def _link(self, boxes: dict[int, Window]) -> None:
         """Find the neighbours among the tiles of one grid."""

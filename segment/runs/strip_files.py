@@ -31,8 +31,8 @@ class _PackedStrips(Struct, kw_only=True):
     dtype: str
     scales: list[float]
     offsets: list[float]
-    values: dict[int, memoryview]
-    valid: dict[int, memoryview]
+    values: dict[str, memoryview]
+    valid: dict[str, memoryview]
 
 
 class TileToCut(NamedTuple):
@@ -41,14 +41,14 @@ class TileToCut(NamedTuple):
     source: Source
     copy: CopiedScene | None
     path: Path  # of the file to write
-    windows: dict[int, Window]  # by the position in the batch of the tile that needs each
+    windows: dict[str, Window]  # by their keys
 
 
 class StoredStrip(NamedTuple):
     """Where a tile finds one of its strips."""
 
     path: Path
-    key: int
+    key: str
     window: Window  # in the rows and columns of the tile that needs it
 
 

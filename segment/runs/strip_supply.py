@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from rasterio.windows import Window
+
 from segment.base.workers import Progress
 from segment.inputs.source import Source
 from segment.runs.neighbours import Neighbours
@@ -44,8 +46,8 @@ class StripSupply:
         strips = []
         for neighbour in self.neighbours.of(tile):
             if self._cut[neighbour] is None:
-                window = self.neighbours.strip(tile, neighbour, seen_from=tile)
-                strips.append(StoredStrip(self._path(neighbour), tile, window))
+                for key, window in self.neighbours.strips(tile, neighbour, seen_from=tile).items():
+                    strips.append(StoredStrip(self._path(neighbour), key, window))
         return tuple(strips)
 
     def has_failed(self, tile: int) -> bool:
@@ -66,7 +68,9 @@ class StripSupply:
 
     def _to_cut(self, tile: int) -> TileToCut:
         takers = [other for other in self.neighbours.of(tile) if other in self.waiting]
-        windows = {taker: self.neighbours.strip(taker, tile, seen_from=tile) for taker in takers}
+        windows: dict[str, Window] = {}
+        for taker in takers:
+            windows |= self.neighbours.strips(taker, tile, seen_from=tile)
         return TileToCut(source=self.sources[tile], copy=self.copies.of(tile), path=self._path(tile), windows=windows)
 
     def _path(self, tile: int) -> Path:

@@ -29,11 +29,14 @@ def settled(
     area: Area | None,
     map: Map,
     validity: Validity,
+    find_fill: bool = True,
 ) -> tuple[Scene, np.ndarray]:
     """The scene in known units after a first look at it, and the stored (bands, pixels) of data that were seen."""
     if wanted:
         validity = replace(validity, empty_bands=None)
-    stored, data = surveyed(replace(stored, validity=validity), area, map, find_fill=options.nodata is None)
+    stored, data = surveyed(
+        replace(stored, validity=validity), area, map, find_fill=find_fill and options.nodata is None
+    )
     return calibrated(stored, data, description, wanted), data
 
 

@@ -181,9 +181,19 @@ class Joining:
         if not under.size:
             return None
         box = None if under == stored.grid.window else Area(under, lambda window: np.ones(window.shape, bool))
+        # A product with a QA layer says what is nodata, and searching every date for other fill would be slow.
+        has_quality = any(mask.is_cloud for mask in description.masks)
+        is_product = has_quality and all(band.nodata for band in stored.bands)
         try:
             opened, data = settled(
-                stored, description, options, wanted, area=box, map=serial_map, validity=self.validity
+                stored,
+                description,
+                options,
+                wanted,
+                area=box,
+                map=serial_map,
+                validity=self.validity,
+                find_fill=not is_product,
             )
         except EmptySceneError:
             return None

@@ -7,12 +7,13 @@ import numpy as np
 
 from segment.base.window import Window, round_up
 from segment.kernels.dates import median
+from segment.raster.access import environment
 from segment.raster.grid import Grid
 from segment.scenes.converted import Unscaled
 from segment.scenes.placed import Caches, Placed
 from segment.scenes.scene import LATTICE, Pixels, Scene
 
-_MOST_STACK_BYTES = 2**27
+_MOST_STACK_BYTES = 2**26
 _USUAL_BLOCK = (512, 512)
 
 
@@ -34,7 +35,8 @@ class Mosaic:
         if out is None:
             out = np.zeros((self.info.band_count, *window.shape), self.info.dtype)
         valid = np.zeros(window.shape, bool)
-        self._fill(window, out, valid)
+        with environment():  # Each file would otherwise enter it for itself.
+            self._fill(window, out, valid)
         return Pixels.counted(out, valid, within)
 
     def _fill(self, window: Window, values: np.ndarray, valid: np.ndarray) -> None:

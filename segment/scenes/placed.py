@@ -11,7 +11,7 @@ from segment.raster.grid import Grid
 from segment.raster.mosaic_grid import NOWHERE, nearest_pixels, offset_on, window_on
 from segment.scenes.scene import Pixels, Scene
 
-_BLOCK_BYTES = 3 * 2**26
+_BLOCK_BYTES = 2**27
 _LOOKUP_BYTES = 2**24
 _WARPED_SIDE = 512  # GDAL's warper rounds by the window that it is given, so it is always given the same ones.
 

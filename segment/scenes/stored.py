@@ -10,6 +10,7 @@ import numpy as np
 from segment.base.bands import BandSet
 from segment.base.window import Window, round_up
 from segment.inputs.description import MaskBand
+from segment.raster.access import environment
 from segment.raster.grid import Grid
 from segment.raster.reading import StoredBand, read_onto
 from segment.scenes.census import Census, Validity
@@ -63,6 +64,10 @@ class StoredScene:
 
     def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:
         """Read a window, and say which of its pixels are data."""
+        with environment():  # Each file would otherwise enter it for itself.
+            return self._read(window, out, within)
+
+    def _read(self, window: Window, out: np.ndarray | None, within: np.ndarray | None) -> Pixels:
         unmasked, cloudy = self.unmasked(window, within)
         if not unmasked.any():
             return Pixels.blank(self.info, window, cloudy)

@@ -50,21 +50,10 @@ class Surrounded:
 
     def __init__(self, scene: Scene, strips: Iterable[Strip]) -> None:
         self._scene = scene
-        beyond = tuple(_outside(strip, scene.info.grid.window) for strip in strips)
-        self.info = replace(scene.info, surroundings=beyond)
+        self.info = replace(scene.info, surroundings=tuple(strips))
 
     def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:
         return self._scene.read(window, out, within)
-
-
-def _outside(strip: Strip, window: Window) -> Strip:
-    """A strip that is not valid where it overlaps a window."""
-    overlap = strip.window.clip(window)
-    if not overlap.size:
-        return strip
-    valid = strip.valid.copy()
-    valid[overlap.within(strip.window)] = False
-    return strip._replace(valid=valid)
 
 
 def with_surroundings(source: HaloWindow, surroundings: Sequence[Strip]) -> HaloWindow:
