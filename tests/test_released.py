@@ -69,6 +69,13 @@ def test_a_model_of_format_3_gives_the_labels_it_gave(name):
     assert np.mean(labels == picture(folder / f"{name}.png")) > 0.999
 
 
+def test_a_model_of_dates_and_layers_of_format_3_gives_the_labels_it_gave():
+    folder = RELEASED / "models_3"
+    dates = sorted(folder.glob("field_*.tif"))
+    labels = segment.apply(folder / "series.json", dates, stack=True, layer=folder / "height.tif").labels
+    assert np.mean(labels == picture(folder / "series.png")) > 0.999
+
+
 def test_a_taught_model_of_format_3_keeps_its_lesson():
     lesson = segment.Model.load(RELEASED / "models_3/taught.json").lesson
     assert [(entry.name, entry.answers) for entry in lesson.classes] == [("Land", 10), ("Mar & <baía>", 2)]

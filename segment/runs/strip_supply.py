@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from rasterio.windows import Window
-
+from segment.base.window import Window
 from segment.base.workers import Progress
 from segment.inputs.source import Source
 from segment.runs.neighbours import Neighbours
