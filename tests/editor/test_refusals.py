@@ -81,4 +81,5 @@ def test_a_page_of_another_origin_can_neither_read_nor_edit(editor, browser, tmp
     ]).then((outcomes) => outcomes[1].status)"""
     assert page.evaluate(script, [editor.url, RENAME]) == "rejected"
     assert Client(editor.url).state["revision"] == 0
-    browser.errors.clear()  # Firefox reports each refusal.
+    page.close()
+    browser.errors.clear()  # Firefox reports each refusal, some of them late.

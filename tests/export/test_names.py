@@ -48,7 +48,7 @@ def test_users_text_stays_text(command, values, name):
         names = [row["Name"] for row in attribute_table(table)]
         assert names == [name, "Class 2", "Class 3", "Class 4"]
 
-    for table in (f"one/{stem}_classes.csv", "many/batch_classes.csv"):
+    for table in (f"one/{stem}_classes.csv", "many/batch_overlapping_tiles.csv"):
         rows = csv_rows(table)
         assert rows[0]["name"].removeprefix("'") == name
         for row in rows:

@@ -12,9 +12,7 @@ import segment
 from segment.base.options import ReadOptions
 from segment.inputs.finding import find_sources
 from segment.inputs.names import fit_name, stem
-from segment.scenes.opening import open_scene
 from tests.inputs.reading import read_whole, source_of
-from tests.inputs.test_products import L7, L8, landsat
 from tests.scenes import shifted, write, write_tiles
 
 BANDS = ("B02", "B03", "B04", "B08")
@@ -300,11 +298,3 @@ def test_the_parts_of_an_earth_engine_export_are_tiles(tmp_path, values):
     for top, name in zip((0, 96), names, strict=True):
         write(tmp_path / f"{name}.tif", values[0], transform=shifted(top))
     assert scene_names(tmp_path) == names
-
-
-def test_a_stack_of_products_keeps_their_scaling(tmp_path, truth):
-    for product in (L7, L8):
-        landsat(tmp_path, truth, product)
-    (source,) = find_sources(tmp_path, ReadOptions(stack=True), output=None)
-    with open_scene(source, ReadOptions()) as scene:
-        assert scene.info.scales.tolist() == [2.75e-5] * 12

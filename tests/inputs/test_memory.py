@@ -94,10 +94,10 @@ def test_a_data_array_of_one_date_is_squeezed(data, expected):
 
 def test_xarray_objects_that_are_no_scene_are_refused(data, dataset):
     refusals = [
-        (dataset.expand_dims(time=2), r"blue has 2 steps along time.*isel\(time=0\)"),
+        (dataset.expand_dims(depth=2), r"blue has 2 steps along depth.*isel\(depth=0\)"),
         (dataset.assign(notes=dataset.red.astype(str)), "notes holds no numbers"),
         (dataset.isel(x=0), "no variable with rows and columns"),
-        (data.expand_dims(time=2), r"shape \(2, 4, 96, 120\)"),
+        (data.expand_dims(depth=2), r"shape \(2, 4, 96, 120\)"),
     ]
     for given, words in refusals:
         with pytest.raises(segment.InputError, match=words):

@@ -259,14 +259,12 @@ def test_a_sensor_named_in_the_files_counts(tmp_path, truth, six):
     assert [band.role for band in segment.run(tmp_path, k=4).model.band_set.bands] == ROLES
 
 
-def test_stacked_products_keep_their_scaling_and_both_dates_clouds(tmp_path, truth):
+def test_stacked_products_keep_their_scaling_and_fill_each_others_clouds(tmp_path, truth):
     landsat(tmp_path, truth, L7)
     landsat(tmp_path, truth, L8)
     write(tmp_path / f"{L7}_QA_PIXEL.TIF", top_rows(truth, 6, 8, 0)[::-1].copy())
     result = segment.run(tmp_path, stack=True, k=4)
-    assert not result.labels[:12].any()
-    assert not result.labels[-6:].any()
-    assert result.labels[12:-6].all()
+    assert ari(result.labels[12:], truth[12:]) == 1
     assert result.classes[0].mean == pytest.approx([*WATER, *WATER], abs=5e-4)
 
 

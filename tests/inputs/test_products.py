@@ -206,9 +206,9 @@ def test_stack_joins_the_bands_of_two_products(tmp_path, truth):
     for product in (L7, L8):
         landsat(tmp_path, truth, product)
         (tmp_path / f"{product}_ST_EMIS.TIF").unlink()
-    expected = [f"{L8}_SR_B{number}" for number in (2, 3, 4, 5, 6, 7)]
-    expected += [f"{L7}_SR_B{number}" for number in (1, 2, 3, 4, 5, 7)]
-    assert segment.run(tmp_path, stack=True, k=4).model.band_names == expected
+    bands = segment.run(tmp_path, stack=True, k=4).model.band_set
+    assert bands.dates == ["2001-12-01", "2019-12-01"]
+    assert [band.role for band in bands.bands] == ["blue", "green", "red", "nir", "swir1", "swir2"] * 2
 
 
 @pytest.mark.parametrize(("count", "used"), [(7, range(1, 8)), (11, range(2, 8))])
