@@ -173,6 +173,23 @@ def shifted_tiles(folder, tile, step=10_002):
     return folder
 
 
+def later_date(scene):
+    """A copy of a scene with another gain and noise, a pixel further east, and one block in fifty upside down."""
+    path = scene.with_stem(f"{scene.stem}_later")
+    if path.exists():
+        return path
+    rng = np.random.default_rng(0)
+    with rasterio.open(scene) as earlier:
+        profile = earlier.profile | {"predictor": 2, "transform": earlier.transform @ Affine.translation(1, 0)}
+        with rasterio.open(path, "w", **profile, num_threads=2, photometric="MINISBLACK") as later:
+            for _, window in earlier.block_windows(1):
+                values = earlier.read(window=window)
+                if rng.random() < 1 / 50:
+                    values = values[:, ::-1]
+                later.write(values - values // 8 + rng.integers(0, 20, values.shape, values.dtype), window=window)
+    return path
+
+
 def cloudy_dates(folder, count):
     """The STAC items of a tile on some dates. Each has the same four bands, and cloud on another third of it."""
     bands = [write(folder / f"{name}.tif", TILE_SIDE, [at]) for at, name in enumerate(["B02", "B03", "B04", "B08"])]

@@ -253,6 +253,15 @@ def mosaic(folder):
     table("Four tiles, --labels-only", {"the batch": labels_only(tiles), "--mosaic": labels_only(tiles, "--mosaic")})
 
 
+def change(folder):
+    """Two dates compared, beside a plain run on one."""
+    standard = scenes.standard(folder)
+    for name in ("medium", "tile"):
+        scene = standard[name]
+        commands = {"a plain run": all_outputs(scene), "change": [SEGMENT, "change", scene, scenes.later_date(scene), "-q"]}
+        table(f"The {name} scene", commands)
+
+
 def composite(folder):
     """The median of ten cloudy dates of a tile, beside their decoding and beside odc-stac."""
     items = scenes.cloudy_dates(folder / "dates", 10)
@@ -368,7 +377,7 @@ def scikit_learn_sweep(array):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (main_job, start_up, memory, layouts, finishing, teaching, mosaic, composite, batch, dask, wide, api)
+    for suite in (main_job, start_up, memory, layouts, finishing, teaching, mosaic, composite, change, batch, dask, wide, api)
 }
 
 

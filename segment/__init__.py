@@ -2,7 +2,7 @@
 
 `run` maps one scene, `run_batch` many tiles, and `apply` labels with a saved `Model`. `ask`, `teach` and `split` turn
 a model into one with your own classes, and `edit` does so in a browser. `assess` measures accuracy on a reference,
-such as the points from `check_points`.
+such as the points from `check_points`. `change` compares two dates.
 """
 
 import importlib as _importlib
@@ -13,6 +13,7 @@ if _typing.TYPE_CHECKING:
     from segment import indices as indices
     from segment.api.browsing import edit
     from segment.api.checking import assess, check_points
+    from segment.api.comparing import change
     from segment.api.editing import ask, split, teach
     from segment.api.mapping import apply, run, run_batch
     from segment.compare.assessment import Assessment
@@ -20,6 +21,7 @@ if _typing.TYPE_CHECKING:
     from segment.errors import InputError, UsageError
     from segment.label.summary import ClassSummary
     from segment.model.model import Model
+    from segment.runs.change_result import ChangeResult
     from segment.runs.points import PointsResult
     from segment.runs.result import BatchResult, Result
 
@@ -27,6 +29,7 @@ __version__ = "0.3.0"
 __all__ = [
     "Assessment",
     "BatchResult",
+    "ChangeResult",
     "ClassSummary",
     "Editor",
     "InputError",
@@ -37,6 +40,7 @@ __all__ = [
     "apply",
     "ask",
     "assess",
+    "change",
     "check_points",
     "edit",
     "run",
@@ -49,6 +53,7 @@ _SUBMODULES = ("estimators", "indices")
 _HOMES = {
     "Assessment": "segment.compare.assessment",
     "BatchResult": "segment.runs.result",
+    "ChangeResult": "segment.runs.change_result",
     "ClassSummary": "segment.label.summary",
     "Editor": "segment.editor.editor",
     "InputError": "segment.errors",
@@ -59,6 +64,7 @@ _HOMES = {
     "apply": "segment.api.mapping",
     "ask": "segment.api.editing",
     "assess": "segment.api.checking",
+    "change": "segment.api.comparing",
     "check_points": "segment.api.checking",
     "edit": "segment.api.browsing",
     "run": "segment.api.mapping",

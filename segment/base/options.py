@@ -26,6 +26,7 @@ SPLIT_FOLDER = f"{OUTPUT_FOLDER}/split"
 EDITED_FOLDER = f"{OUTPUT_FOLDER}/edited"
 CHECK_POINTS = 300
 QUESTIONS = 30
+STRICTNESS = 1.0  # times the strength that counts as change
 PARTS = (2, 6)  # how many a split searches
 SQUARE_METRES_PER_HECTARE = 10_000
 # Each is (first - second) / (first + second) of the bands with these roles.

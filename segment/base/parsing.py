@@ -22,6 +22,7 @@ from segment.base.methods import AlgorithmName, IndexName, StepName
 from segment.base.options import (
     SPECTRAL_INDICES,
     SQUARE_METRES_PER_HECTARE,
+    STRICTNESS,
     Area,
     FinishOptions,
     FitOptions,
@@ -94,6 +95,17 @@ def parse_path(name: str, value: object) -> str:
 def parse_point_count(value: object, most: int = MAX_POINTS) -> int:
     """Check `n`, the number of points to choose."""
     return _whole_number(1, most, "n", value)
+
+
+def parse_strictness(value: object) -> float:
+    """Check `strictness`, where None stands for the default."""
+    if value is None:
+        return STRICTNESS
+    remedy = "Give a number from 0.1 to 10, such as 1.5 to find less change"
+    strictness = _number("strictness", value, remedy)
+    if not 0.1 <= strictness <= 10:
+        raise refusal("strictness", value, "is out of range", remedy)
+    return strictness
 
 
 def parse_port(value: object) -> int:

@@ -2,7 +2,7 @@
 
 import typer
 
-from segment.cli import checking, editing, mapping, teaching
+from segment.cli import checking, comparing, editing, mapping, teaching
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -13,5 +13,6 @@ app.command()(teaching.ask)
 app.command()(teaching.teach)
 app.command()(teaching.split)
 app.command()(teaching.edit)
+app.command()(comparing.change)
 app.command()(checking.check_points)
 app.command()(checking.assess)

@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 import segment
 from segment.base.methods import AlgorithmName, IndexName, StepName
-from segment.base.options import CHECK_POINTS, EDITED_FOLDER, PARTS, QUESTIONS, FitOptions
+from segment.base.options import CHECK_POINTS, EDITED_FOLDER, PARTS, QUESTIONS, STRICTNESS, FitOptions
 
 Text = str | None
 Texts = list[str] | None
@@ -122,6 +122,14 @@ Class = Annotated[str, Option("--class", metavar="N|NAME", help="The class to di
 Parts = Annotated[Text, Option("-k", metavar="K|A-B", help=_PARTS_HELP)]
 SplitIndex = Annotated[Text, Option("--index", metavar="NAME", help="What chooses K. [default: the model's]")]
 SplitAlgorithm = Annotated[Text, Option("--algorithm", metavar="NAME", help="How to search. [default: the model's]")]
+
+# Comparing dates
+Before = Annotated[str, Argument(metavar="BEFORE", help="The earlier scene. The outputs are on its grid.")]
+After = Annotated[str, Argument(metavar="AFTER", help="The later scene.")]
+SharedModel = Annotated[Text, Option("--model", metavar="MODEL", help="The legend of both. [default: fitted on both]")]
+Strictness = Annotated[
+    Text, Option("--strictness", metavar="X", help=f"1.5 finds less change, and 0.7 more. [default: {STRICTNESS:g}]")
+]
 
 # The editor
 Port = Annotated[Text, Option("--port", metavar="N", help="The port to listen on. [default: any free one]")]

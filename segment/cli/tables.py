@@ -9,9 +9,11 @@ from segment.compare.statement import estimate_rows
 from segment.export import wording
 from segment.label.summary import ClassSummary
 from segment.model.model import Model
+from segment.runs.change_result import ChangeResult
 
 _LONGEST_HEADING = 12
 _LINE_WIDTH = 100
+_MOST_STEPS = 10
 
 
 def class_lines(model: Model, classes: Sequence[ClassSummary] = ()) -> list[str]:
@@ -26,6 +28,24 @@ def class_lines(model: Model, classes: Sequence[ClassSummary] = ()) -> list[str]
         area = "-" if entry.area_ha is None else wording.area(entry)
         rows.append((entry.value, entry.title, f"{entry.pixels:,}", area, wording.share(entry, classes)))
     return _aligned(rows, text_columns=(1,))
+
+
+def change_lines(result: ChangeResult) -> list[str]:
+    """How much changed, its kinds, and the largest steps from one class to another."""
+    lines = [f"{wording.change(result.kinds)}."]
+    if result.changed_pixels:
+        kinds = [
+            (kind.value, kind.name, wording.area(kind), wording.share(kind, result.kinds)) for kind in result.kinds
+        ]
+        lines += ["", *_aligned([("Value", "Kind", "Area", "Share"), *kinds], text_columns=(1,))]
+    titles = {entry.value: f"{entry.value} {entry.title}" for entry in result.model.classes}
+    steps = sorted((step for step in result.transitions if step.from_ != step.to), key=lambda step: -step.pixels)
+    if steps:
+        rows = [(titles[step.from_], titles[step.to], wording.area(step)) for step in steps[:_MOST_STEPS]]
+        lines += ["", *_aligned([("From", "To", "Area"), *rows], text_columns=(0, 1))]
+    if len(steps) > _MOST_STEPS:
+        lines.append(f"  The table of transitions has {len(steps) - _MOST_STEPS:,} more.")
+    return lines
 
 
 def assessment_lines(result: Assessment) -> list[str]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from segment.compare.assessment import Assessment
     from segment.label.summary import ClassSummary
     from segment.model.model import Model
+    from segment.runs.change_result import ChangeResult
     from segment.runs.points import PointsResult
     from segment.runs.result import BatchResult, DoneResult, Result
 
@@ -123,6 +124,16 @@ class Terminal(logging.Handler):
             f"Tiles: {counts['done']:,} done ({counts['reused']:,} of them earlier), "
             f"{counts['skipped']:,} skipped, {counts['failed']:,} failed."
         )
+        self._list_files(result.outputs)
+
+    def show_change(self, result: ChangeResult) -> None:
+        from segment.cli.tables import change_lines
+
+        self._stop_bar()
+        self._note(*result.notes)
+        self._print_json(result.to_dict())
+        self._say("", *change_lines(result), "")
+        self._say("Already done, with the same input and settings:" if result.reused else "Wrote:")
         self._list_files(result.outputs)
 
     def show_edited_model(self, model: Model, path: str, notes: Sequence[str]) -> None:

@@ -26,12 +26,14 @@ if TYPE_CHECKING:
 _POINTS_AT_ONCE = 300_000
 
 
-def write_polygons(path: Path, labels: Path, legend: Legend, grid: Grid) -> None:
-    """Write each patch of a label raster as a polygon, with its class and area."""
+def write_polygons(path: Path, labels: Path, legend: Legend, grid: Grid, background: int = 0) -> None:
+    """Write each patch of a label raster as a polygon, with its class and area. Values up to `background` have none."""
     areas = PixelAreas.of(grid)
-    for values, outlines in _in_batches(trace(labels)):
+    for values, outlines in _in_batches(trace(labels, background)):
         fields = _class_fields(values, legend, outlines.hectares(areas, grid))
         _append(path, outlines.polygons(), fields, grid)
+    if not path.exists():  # An empty layer says that there are none.
+        _append(path, np.empty(0, object), _class_fields(np.empty(0, np.int32), legend, np.empty(0)), grid)
 
 
 def write_object_polygons(path: Path, objects: Path, table_file: "TableFile", model: Model, grid: Grid) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,6 +14,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
+from segment.base.window import Window
 from segment.export import figure_style as style
 from segment.export import wording
 from segment.export.frames import ScaleBar, north_up, scale_bar, sides
@@ -50,6 +52,14 @@ _SWATCH_OUTLINE = 0.5
 _BAND_LETTERS = 20
 
 
+class Panel(NamedTuple):
+    """One picture of a figure."""
+
+    heading: str
+    colors: np.ndarray  # (rows, columns, 4)
+    is_scene: bool  # Classes must not be blended when they are reduced.
+
+
 @dataclass(frozen=True)
 class _Layout:
     """The sizes that follow from the shape of the ground and the number of classes."""
@@ -57,6 +67,7 @@ class _Layout:
     ground_width: float  # in metres, where the grid has ground units
     ground_height: float
     class_count: int
+    panel_count: int
 
     @property
     def ground_side(self) -> float:
@@ -101,7 +112,7 @@ class _Layout:
 
     @property
     def width(self) -> int:
-        return _MARGIN + 2 * self.panel_step
+        return _MARGIN + self.panel_count * self.panel_step
 
     @property
     def height(self) -> int:
@@ -161,22 +172,34 @@ def draw_map(
     preview: Preview,
     grid: Grid,
 ) -> None:
-    """Write a PNG of the scene beside its classes, in the proportions of the ground."""
-    across, down, _ = sides(grid, preview.extent)
+    """Write a PNG of the scene beside its classes."""
+    colors = model.palette.take(preview.labels, axis=0)
+    panels = [
+        Panel(_scene_heading(model, preview), np.dstack([preview.rgb, colors[..., 3]]), is_scene=True),
+        Panel(f"{model.k} classes", colors, is_scene=False),
+    ]
+    draw_panels(path, name, panels, classes, preview.extent, grid)
+
+
+def draw_panels(
+    path: Path, title: str, panels: Sequence[Panel], classes: Sequence[ClassSummary], extent: Window, grid: Grid
+) -> None:
+    """Write a PNG of some pictures of one extent side by side, in the proportions of the ground, over a legend."""
+    across, down, _ = sides(grid, extent)
     layout = _Layout(
-        ground_width=preview.extent.width * across,
-        ground_height=preview.extent.height * down,
+        ground_width=extent.width * across,
+        ground_height=extent.height * down,
         class_count=len(classes),
+        panel_count=len(panels),
     )
-    scene_picture = _scene_picture(model, preview, grid, layout)
-    class_picture = _class_picture(model, preview, grid, layout)
+    pictures = [_picture(panel, grid, layout) for panel in panels]
 
     with style.saved_figure(path, layout.width, layout.height) as figure:
         page = _Page(figure, layout)
-        page.text(_MARGIN, _TITLE_Y, name, style.TITLE_SIZE, "bold", room=layout.width - 2 * _MARGIN)
-        _draw_panel(page, _MARGIN, _scene_heading(model, preview), scene_picture)
-        _draw_panel(page, _MARGIN + layout.panel_step, f"{model.k} classes", class_picture)
-        if bar := scale_bar(grid, preview.extent):
+        page.text(_MARGIN, _TITLE_Y, title, style.TITLE_SIZE, "bold", room=layout.width - 2 * _MARGIN)
+        for place, (panel, picture) in enumerate(zip(panels, pictures, strict=True)):
+            _draw_panel(page, _MARGIN + place * layout.panel_step, panel.heading, picture)
+        if bar := scale_bar(grid, extent):
             _draw_scale_bar(page, bar)
         _draw_legend(page, classes)
 
@@ -187,18 +210,12 @@ def _scene_heading(model: Model, preview: Preview) -> str:
     return f"Scene ({', '.join(names)})"
 
 
-def _scene_picture(model: Model, preview: Preview, grid: Grid, layout: _Layout) -> Image.Image:
-    alpha = model.palette[preview.labels, 3]
-    picture = Image.fromarray(north_up(np.dstack([preview.rgb, alpha]), grid))
+def _picture(panel: Panel, grid: Grid, layout: _Layout) -> Image.Image:
+    picture = Image.fromarray(north_up(panel.colors, grid))
     resampling = Image.Resampling.NEAREST
-    if layout.panel_width < picture.width:
+    if panel.is_scene and layout.panel_width < picture.width:
         resampling = Image.Resampling.BILINEAR
     return picture.resize((layout.panel_width, layout.panel_height), resampling)
-
-
-def _class_picture(model: Model, preview: Preview, grid: Grid, layout: _Layout) -> Image.Image:
-    picture = Image.fromarray(north_up(model.palette.take(preview.labels, axis=0), grid))
-    return picture.resize((layout.panel_width, layout.panel_height), Image.Resampling.NEAREST)
 
 
 def _draw_panel(page: _Page, left: int, heading: str, picture: Image.Image) -> None:

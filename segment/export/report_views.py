@@ -1,7 +1,7 @@
 """The pictures of a map that a report holds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,10 +59,14 @@ class View:
         if labels is None:
             labels = self.labels
         step = max(math.ceil(max(labels.shape) / longest_side), 1)
-        picture = Image.fromarray(north_up(labels[::step, ::step], self.grid))
-        picture.putpalette(model.palette.tobytes(), "RGBA")
+        return Still(*replace(self, labels=labels[::step, ::step]).picture_of(model.palette), model)
+
+    def picture_of(self, palette: np.ndarray) -> "Picture":
+        """Its labels in these colours, with north up."""
+        picture = Image.fromarray(north_up(self.labels, self.grid))
+        picture.putpalette(palette.tobytes(), "RGBA")
         across, down, _ = sides(self.grid, self.extent)
-        return Still(png_uri(picture), self.extent.width * across / (self.extent.height * down), model)
+        return Picture(png_uri(picture), self.extent.width * across / (self.extent.height * down))
 
     def _scene_uri(self, rgb: np.ndarray) -> str:
         scene = Image.fromarray(rgb)
@@ -71,9 +75,14 @@ class View:
         return jpeg_uri(scene)
 
 
-class Still(NamedTuple):
-    """A map with north up."""
-
+class Picture(NamedTuple):
     uri: str
     ratio: float  # of its width to its height, on the ground
+
+
+class Still(NamedTuple):
+    """The `Picture` of a map, with its model."""
+
+    uri: str
+    ratio: float
     model: Model

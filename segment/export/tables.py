@@ -4,10 +4,14 @@ import csv
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from segment.base.spreadsheets import as_text
 from segment.label.summary import ClassSummary
+from segment.model.legend import Legend
+
+if TYPE_CHECKING:
+    from segment.changes.tallies import Transition
 
 AddClasses: TypeAlias = Callable[[str, Sequence[ClassSummary]], None]  # takes a scene's name, and its classes
 
@@ -38,6 +42,18 @@ def class_table(path: Path, bands: Sequence[str], by_tile: bool) -> Iterator[Add
         writer = csv.writer(file)
         writer.writerow(header)
         yield add
+
+
+def write_transitions(path: Path, transitions: "Sequence[Transition]", legend: Legend) -> None:
+    """Write a CSV file with a row for each step from one class to another, or to the same."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["from", "from_name", "to", "to_name", "pixels", "area_ha"])
+        for start, end, pixels, area in transitions:
+            hectares = None if area is None else round(area, _AREA_DECIMALS)
+            writer.writerow(
+                [start, as_text(legend[start - 1].name), end, as_text(legend[end - 1].name), pixels, hectares]
+            )
 
 
 def _row(entry: ClassSummary, total_pixels: int, band_count: int) -> list[object]:

@@ -1,6 +1,7 @@
 """Phrases that the terminal, the figures and the report share. Every run loads them, so they import nothing heavy."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from segment.base.bands import listing
 from segment.base.methods import ALGORITHMS, INDICES
@@ -17,12 +18,30 @@ _TIED_WINS = 0.2  # A runner-up that wins this often is as good a choice.
 _NO_CLEAR_CLASSES = "The scene has no clear classes: the map cuts a continuum, and another K would do as well."
 
 
-def area(entry: ClassSummary) -> str:
+class Extent(Protocol):
+    """Some ground, such as a class."""
+
+    @property
+    def pixels(self) -> int: ...
+
+    @property
+    def area_ha(self) -> float | None: ...
+
+
+def change(kinds: Sequence[ClassSummary]) -> str:
+    """How much changed, of the kinds of change that follow unchanged ground."""
+    changed = sum(kind.pixels for kind in kinds[1:])
+    if not changed:
+        return f"No change was found in {total_area(kinds)}"
+    return f"{total_area(kinds[1:])} changed, {changed / (changed + kinds[0].pixels):.2%} of {total_area(kinds)}"
+
+
+def area(entry: Extent) -> str:
     """A class's area in hectares, or in pixels where the scene has no ground units."""
     return total_area([entry])
 
 
-def total_area(classes: Sequence[ClassSummary]) -> str:
+def total_area(classes: Sequence[Extent]) -> str:
     """The area of some classes together, as `area` gives it."""
     if classes[0].area_ha is None:
         return f"{sum(entry.pixels for entry in classes):,} px"
@@ -34,7 +53,7 @@ def total_area(classes: Sequence[ClassSummary]) -> str:
     return f"{hectares:.4f} ha"
 
 
-def share(entry: ClassSummary, classes: Sequence[ClassSummary]) -> str:
+def share(entry: Extent, classes: Sequence[Extent]) -> str:
     """A class's percentage of the labelled pixels."""
     total = sum(other.pixels for other in classes)
     return f"{entry.pixels / max(total, 1):.1%}"

@@ -35,7 +35,7 @@ _MOST_SYM_BLOCKS = 100
 # How much a K's score varies between seeds, as a share of it. Wide smoothing leaves many partitions nearly as good.
 _SEARCH_NOISE = 0.015
 _WIDE_SEARCH_NOISE = 0.04
-_STRETCH_QUANTILES = (0.02, 0.98)
+STRETCH_QUANTILES = (0.02, 0.98)
 
 
 class Fitted(NamedTuple):
@@ -102,7 +102,7 @@ def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
         band_set=band_set,
         reading=_repeated_options(given.reading),
         evidence=replace(choice.evidence, clear=clear, sample=len(usual)),
-        stretch=np.quantile(described, _STRETCH_QUANTILES, axis=1),
+        stretch=np.quantile(described, STRETCH_QUANTILES, axis=1),
         recipe=features.recipe,
         candidates=candidates,
     )

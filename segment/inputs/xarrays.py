@@ -30,7 +30,7 @@ _ROW_DIMS = (*axes.ROW_NAMES, "row", "rows", "line", "height")
 _COLUMN_DIMS = (*axes.COLUMN_NAMES, "column", "columns", "col", "cols", "sample", "width")
 _BAND_DIMS = ("band", "bands", "wavelength", "wavelengths", "channel", "channels", "variable", "time")
 _COORDINATE_VARIABLES = ("lat", "lon", "latitude", "longitude")
-_OUTPUT_NODATA = {"labels": 0, "confidence": 255, "objects": 0}
+_OUTPUT_NODATA = {"confidence": 255}  # It is 0 in all others.
 
 
 class _XarraySource(MemorySource):
@@ -297,7 +297,7 @@ def _on_coordinates(data: xarray.DataArray, values: np.ndarray, kind: str) -> xa
     dims = spatial_dims(data)
     coords = {name: coord for name, coord in data.coords.items() if set(coord.dims) <= set(dims)}
     placed = xarray.DataArray(values, coords=coords, dims=dims, name=kind)
-    placed = placed.rio.write_nodata(_OUTPUT_NODATA[kind])
+    placed = placed.rio.write_nodata(_OUTPUT_NODATA.get(kind, 0))
     grid = grid_of_array(data)
     if grid.crs:
         placed = placed.rio.write_crs(grid.crs)

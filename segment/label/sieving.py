@@ -13,26 +13,32 @@ from segment.label.sieve import sieved
 from segment.raster import writing
 
 _WINDOW_SIDE = 1024
-_LABELS_BAND = 1
-_CONFIDENCE_BAND = 2
 
 
 def sieve_pieces(
-    pieces: Iterable[Piece], extent: Window, size: int, with_confidence: bool, scratch: Path, workers: Workers
+    pieces: Iterable[Piece],
+    extent: Window,
+    size: int,
+    with_confidence: bool,
+    scratch: Path,
+    workers: Workers,
+    label_planes: int = 1,
 ) -> Iterator[Piece]:
-    """Yield the pieces' labels without small patches. A patch may cross any piece, so they go through a file first."""
-    plane_count = 2 if with_confidence else 1
+    """Yield the pieces' labels without small patches. A patch may cross any piece, so they go through a file first.
+
+    Each plane of labels is sieved alone. Any confidence follows them, and is that of the first.
+    """
+    plane_count = label_planes + with_confidence
     blocks = regroup(pieces, extent, writing.BLOCK)
     with writing.spilled(scratch / "unsieved.tif", blocks, extent, plane_count) as read:
-        read_labels = partial(read, _LABELS_BAND)
 
         def sieve(window: Window) -> Piece:
-            labels = sieved(read_labels, window, extent, size)
-            if not with_confidence:
-                return Piece(window, labels[None])
-            # A pixel that changed class does not belong to it by its spectrum.
-            unchanged = labels == read_labels(window)
-            return Piece(window, np.stack([labels, read(_CONFIDENCE_BAND, window) * unchanged]))
+            planes = [sieved(partial(read, band), window, extent, size) for band in range(1, label_planes + 1)]
+            if with_confidence:
+                # A pixel that changed class does not belong to it by its spectrum.
+                unchanged = planes[0] == read(1, window)
+                planes.append(read(plane_count, window) * unchanged)
+            return Piece(window, np.stack(planes))
 
         windows = list(extent.cut(_WINDOW_SIDE, _WINDOW_SIDE))
         for done, piece in enumerate(workers.map(sieve, windows), 1):

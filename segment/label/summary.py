@@ -24,6 +24,7 @@ RASTER_TYPES = {
     "confidence": RasterType("uint8", NO_CONFIDENCE),
     "objects": RasterType("uint32", 0),
 }
+NODATA = {"change": 0, "before": 0, "after": 0} | {kind: stored.nodata for kind, stored in RASTER_TYPES.items()}
 
 
 @dataclass(frozen=True, kw_only=True)

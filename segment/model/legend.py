@@ -5,6 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from segment.errors import InputError
 from segment.model.checks import require
 
@@ -74,6 +76,14 @@ def class_key(name: str) -> str:
     """What is the same in all spellings of a name, whatever their case, spaces or encoding of accents."""
     words = unicodedata.normalize("NFKC", name).casefold().split()
     return " ".join(words)
+
+
+def palette_of(legend: Legend) -> np.ndarray:
+    """(classes + 1, 4) RGBA bytes by value, with nodata transparent."""
+    palette = np.zeros((len(legend) + 1, 4), np.uint8)
+    for entry in legend:
+        palette[entry.value] = (*entry.rgb, 255)
+    return palette
 
 
 def given_colors(legend: Legend) -> dict[str, str]:

@@ -15,7 +15,7 @@ from segment.model import storage
 from segment.model.checks import Finite, Positive, require, require_shape
 from segment.model.edits import Edit, edits_by_value
 from segment.model.evidence import Evidence
-from segment.model.legend import Legend, check_legend, numbered_name
+from segment.model.legend import Legend, check_legend, numbered_name, palette_of
 from segment.model.lesson import Lesson
 from segment.model.recipe import Recipe
 from segment.model.rule import Rule
@@ -165,10 +165,7 @@ class Model:
     @property
     def palette(self) -> np.ndarray:
         """(k + 1, 4) RGBA bytes by value, with nodata transparent."""
-        palette = np.zeros((self.k + 1, 4), np.uint8)
-        for entry in self.classes:
-            palette[entry.value] = (*entry.rgb, 255)
-        return palette
+        return palette_of(self.classes)
 
     def with_k(self, k: int) -> "Model":
         """The same model at another K of its sweep, with that K's unedited legend and without any splits.

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
+from xml.sax.saxutils import escape
 
 import numpy as np
 import rasterio
@@ -23,11 +25,20 @@ class Patch(NamedTuple):
     rings: list[np.ndarray]  # each (points, 2) in map coordinates, the outer one first
 
 
-def trace(labels: Path) -> Iterator[Patch]:
-    """Yield the outline of each patch of a label raster. Nodata has none."""
-    with environment(), rasterio.open(labels) as dataset:
-        band = rasterio.band(dataset, 1)
-        yield from _patches(shapes(band, mask=band, transform=dataset.transform))
+def trace(labels: Path, background: int = 0) -> Iterator[Patch]:
+    """Yield the outline of each patch of a label raster. Nodata has none, and nor has any value up to `background`."""
+    with environment(), rasterio.open(labels) as dataset, ExitStack() as stack:
+        band = mask = rasterio.band(dataset, 1)
+        if background:  # Its outline would have a hole for every other patch.
+            mask = rasterio.band(stack.enter_context(rasterio.open(_above(background, labels, dataset.shape))), 1)
+        yield from _patches(shapes(band, mask=mask, transform=dataset.transform))
+
+
+def _above(value: int, raster: Path, shape: tuple[int, int]) -> str:
+    """A VRT that is 0 where a raster of bytes is at most a value."""
+    source = f"<SourceFilename>{escape(str(raster.absolute()))}</SourceFilename><ScaleOffset>{-value}</ScaleOffset>"
+    band = f'<VRTRasterBand dataType="Byte" band="1"><ComplexSource>{source}</ComplexSource></VRTRasterBand>'
+    return f'<VRTDataset rasterYSize="{shape[0]}" rasterXSize="{shape[1]}">{band}</VRTDataset>'
 
 
 def trace_objects(objects: Path) -> Iterator[Patch]:

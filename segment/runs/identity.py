@@ -73,6 +73,13 @@ class RunIdentity:
         input = Digest(fingerprint) if fingerprint else None
         return self.of_place(source)._replace(input=input)
 
+    def of_pair(self, before: AnySource, after: AnySource, strictness: float) -> Identity:
+        """The identity of a comparison of two dates."""
+        fingerprints = [self._fingerprint(source) for source in (before, after)]
+        input = None if None in fingerprints else Digest(digest(*fingerprints))
+        settings = Digest(digest(self.settings.current, "change", strictness))
+        return Identity(settings, input, location=digest(*map(_location_digest, (before, after))))
+
     def of_tile(self, model: Digest | None, source: Source) -> Identity:
         """The identity of a tile, whose input includes its batch's model if it has one."""
         identity = self.of_place(source)._replace(model=model.current if model else None)

@@ -9,14 +9,14 @@ import numpy as np
 
 from segment.base.workers import Workers, in_background
 from segment.inputs.source import AnySource, Source
-from segment.label.summary import RASTER_TYPES, SceneSummary
+from segment.label.summary import SceneSummary
 from segment.model.model import Model
 from segment.runs.edited import edited_model
 from segment.runs.folder import Folder, open_folder
 from segment.runs.identity import Identity, RunIdentity, model_digest
 from segment.runs.mapping import map_scene
 from segment.runs.parts import Parts
-from segment.runs.rasters import RasterArrays, RasterFiles
+from segment.runs.rasters import RasterArrays, RasterFiles, whole_rasters
 from segment.runs.request import Request
 from segment.runs.result import DoneResult, done_result
 from segment.runs.staging import empty_folder, new_stage
@@ -113,14 +113,9 @@ def _map_in_memory(source: AnySource, request: Request, workers: Workers) -> Don
     arrays: dict[str, np.ndarray] = {}
 
     def hold_labels(scene_map: "SceneMap") -> None:
-        whole = scene_map.info.grid.window
         arrays.clear()
         with tempfile.TemporaryDirectory() as scratch:
-            for block in scene_map.blocks(Path(scratch)):
-                for kind, values in block.rasters.items():
-                    if kind not in arrays:
-                        arrays[kind] = np.full(whole.shape, RASTER_TYPES[kind].nodata, values.dtype)
-                    arrays[kind][block.window.within(whole)] = values
+            arrays.update(whole_rasters(scene_map.blocks(Path(scratch)), scene_map.info.grid))
 
     scene_map, summary = map_scene(source, request, workers, hold_labels)
     rasters = RasterArrays(source, arrays, scene_map.info.grid)

@@ -29,7 +29,7 @@ from segment.scenes.placed import Caches
 from segment.scenes.scene import LATTICE, Scene
 from segment.scenes.series import Series
 
-_AVERAGED_FROM = 1.5  # A scene whose pixels are this much finer than the grid's is averaged.
+AVERAGED_FROM = 1.5  # A scene whose pixels are this much finer than the grid's is averaged.
 _MARGINS = (2_000, 20_000, 100_000)  # pixels beyond the imagery, in which the rest of a boundary is looked for
 _ABOVE_BYTES = 2 * 255
 
@@ -171,7 +171,7 @@ class Joining:
         description, own = scene
         coarseness = grid.pixel_size[0] / pixel_side(own, grid.crs) if own.transform else 1
         can_warp = all(band.stored.store.can_warp for band in description.bands if band.stored)
-        resolution = coarseness * min(own.pixel_size) if coarseness > _AVERAGED_FROM and can_warp else None
+        resolution = coarseness * min(own.pixel_size) if coarseness > AVERAGED_FROM and can_warp else None
         stored = from_headers(description, replace(options, resolution=resolution), wanted)
 
         under = needed

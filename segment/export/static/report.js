@@ -1,5 +1,6 @@
 // Feeds the viewer with the pictures that the report holds, and ties the legend to it.
 
+import { TwoDates } from "./two_dates.js";
 import { Layer, Viewer } from "./viewer.js";
 
 const LEAST_OUTLINE = 12; // Tiles narrower than this on the screen are outlined only if they are flagged.
@@ -7,6 +8,7 @@ const LEAST_NAMED_OUTLINE = 90;
 
 const data = JSON.parse(document.querySelector("#data").textContent);
 const viewChoice = document.querySelector("#view");
+const marks = document.querySelector("#marks"); // only in a report of change
 const viewer = new Viewer(document.querySelector(".viewer"), data.views[0].frame);
 
 async function decoded(uri) {
@@ -28,7 +30,14 @@ async function showView() {
   const view = data.views[viewChoice.selectedIndex];
   const { top, left, height, width } = view.frame;
   const labels = await decoded(view.labels);
-  const layer = new Layer({ top, left, bottom: top + height, right: left + width }, labels.width, labels.height);
+  const box = { top, left, bottom: top + height, right: left + width };
+  const layer = new (view.later ? TwoDates : Layer)(box, labels.width, labels.height);
+  if (view.later) {
+    layer.later = await decoded(view.later);
+    layer.unchanged = view.unchanged;
+    layer.isMarked = () => marks.checked;
+    layer.isAlone = () => viewer.isolated !== null;
+  }
   layer.labels = greyLevels(labels);
   layer.picture = view.picture && (await decoded(view.picture));
   viewer.layers = [layer];
@@ -74,6 +83,7 @@ for (const row of document.querySelectorAll("#legend li")) {
   row.addEventListener("click", () => viewer.toggleIsolation(Number(row.dataset.class)));
 }
 viewChoice.addEventListener("change", showView);
+marks?.addEventListener("change", () => viewer.redraw());
 viewer.addEventListener("isolate", markIsolated);
 viewer.addEventListener("drawn", ({ detail }) => drawOutlines(detail));
 viewer.setClasses(data.classes);

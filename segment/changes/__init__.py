@@ -1,0 +1,1 @@
+"""Finding what changed between two dates of one place."""

@@ -1,0 +1,75 @@
+"""How strongly each pixel changed, and how strong a change must be to count. docs/change.md gives the reasons."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy.special import chdtri
+from skimage.filters import threshold_otsu
+
+from segment.base.window import Window
+from segment.base.workers import Map
+from segment.changes.pair import Pair
+from segment.changes.scale import UNCHANGED_SHARE, Noise, Scale
+from segment.features.chain import run_steps
+from segment.kernels.change import differences
+from segment.kernels.features import ABSENT
+from segment.model.recipe import Smooth
+from segment.scenes.halo import HaloWindow, read_padded
+
+_RANGE = 4.0  # in units of noise. Neighbours that differ more are hardly averaged, so a change keeps its outline.
+_SPACINGS = (1, 1)
+_FALSE_ALARMS = 1e-4  # of the pixels, if the noise were normal
+_LEAST_THRESHOLD = 1.0  # one pixel's noise before smoothing, for dates that are all but the same
+_EVERY = 7  # th pixel of a square is enough to find the threshold by.
+
+
+class Detector:
+    """Gives the smoothed difference of a pair's dates, in units of its noise. Threads may share it."""
+
+    def __init__(self, pair: Pair, scale: Scale, noise: Noise) -> None:
+        gains, offsets = scale.standardising(pair.info.scales, pair.info.offsets)
+        self._bands = np.column_stack([gains[0], offsets[0], gains[1], offsets[1], noise.bands]).astype(np.float32)
+        self._matrix = np.ascontiguousarray(noise.matrix, np.float32)
+        self._steps = [Smooth(_RANGE**2, spacing) for spacing in _SPACINGS]
+        self.halo = sum(_SPACINGS)
+        self.feature_count = len(self._matrix)
+
+    def __call__(self, source: HaloWindow, window: Window) -> np.ndarray:
+        """The (features, rows, columns) of any part of the source's window. Those of invalid pixels mean nothing."""
+        needed = window.grow(self.halo)
+        values, valid = source.pixels.values, source.pixels.valid
+        features = np.empty((self.feature_count, *needed.shape), np.float32)
+        top, left = needed.top - source.held.top, needed.left - source.held.left
+        differences(values, valid, top, left, self._bands, self._matrix, features)
+        features[0, ~valid[needed.within(source.held)]] = ABSENT
+        return run_steps(self._steps, features)
+
+
+def strengths(features: np.ndarray) -> np.ndarray:
+    """The length of each pixel's difference."""
+    return np.asarray(np.sqrt(np.einsum("f...,f...->...", features, features)))
+
+
+def find_threshold(detector: Detector, pair: Pair, squares: Sequence[Window], map: Map) -> float:
+    """The least strength that is change: beyond the noise, and further where change stands well clear of it."""
+    features = np.hstack(list(map(partial(_some_differences, detector, pair), squares))).astype(np.float64)
+    lengths = strengths(features)
+    unchanged = features[:, lengths <= np.quantile(lengths, UNCHANGED_SHARE)]
+    variances = np.linalg.eigvalsh(unchanged @ unchanged.T)
+    if not variances.any():
+        return _LEAST_THRESHOLD
+
+    # The squared length of normal noise is about chi-squared, with these degrees of freedom.
+    freedom = variances.sum() ** 2 / np.square(variances).sum()
+    beyond_noise = np.median(lengths) * np.sqrt(chdtri(freedom, _FALSE_ALARMS) / chdtri(freedom, 0.5))
+    beyond_noise = max(beyond_noise, _LEAST_THRESHOLD)
+    # Real noise has longer tails. Otsu's split allows for them, but it always finds one, and misses the weaker changes.
+    split = max(threshold_otsu(lengths), beyond_noise)
+    return float(np.sqrt(beyond_noise * split))
+
+
+def _some_differences(detector: Detector, pair: Pair, square: Window) -> np.ndarray:
+    held = square.grow(detector.halo)
+    source = HaloWindow(square, held, read_padded(pair, square, held))
+    return detector(source, square)[:, source.valid][:, ::_EVERY]

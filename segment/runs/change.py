@@ -1,0 +1,78 @@
+"""Two dates, from their sources to the result of comparing them."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from segment.base.workers import Workers
+from segment.changes.change_map import LABEL_RASTERS, ChangeMap, ChangeSummary
+from segment.changes.comparison import compare
+from segment.changes.legend import fitted_legend, given_legend
+from segment.changes.opening import open_pair
+from segment.errors import InputError
+from segment.inputs.names import fit_name
+from segment.inputs.source import AnySource
+from segment.label.sizes import LeastSizes
+from segment.model.model import Model
+from segment.runs.change_outputs import change_paths, write_change
+from segment.runs.change_result import ChangeResult
+from segment.runs.folder import open_folder
+from segment.runs.identity import RunIdentity, model_digest
+from segment.runs.rasters import RasterArrays, RasterFiles, whole_rasters
+from segment.runs.request import Request
+from segment.runs.staging import new_stage
+
+
+def run_change(
+    before: AnySource, after: AnySource, strictness: float, request: Request, workers: Workers
+) -> ChangeResult:
+    """Compare two dates into the output folder or, without one, into memory."""
+    name = fit_name(f"{before.name}_to_{after.name}")
+    run = request.options.run
+    if request.model and any(band.date or band.layer for band in request.model.band_set.bands):
+        raise InputError(
+            "The model has dates or layers, and change is found in bands alone. Give one without, or none."
+        )
+
+    @contextmanager
+    def change_map(request: Request, scratch: Path) -> Iterator[ChangeMap]:
+        options = request.options
+        model = request.model
+        wanted = model.band_set if model else None
+        with open_pair(before, after, options.read, wanted, workers.map) as pair:
+            LeastSizes.of(options.finish, pair.info)  # A size that does not suit the scene need not wait for a fit.
+            comparison = compare(pair, options.fit, strictness, workers)
+            legend = given_legend(model, comparison) if model else fitted_legend(name, comparison, options, workers)
+            with closing(ChangeMap(comparison, legend, options, scratch, workers)) as found:
+                yield found
+
+    if run.output is None:
+        finish = replace(request.options.finish, labels_only=True)
+        request = replace(request, options=replace(request.options, finish=finish))
+        with tempfile.TemporaryDirectory() as scratch, change_map(request, Path(scratch)) as found:
+            grid = found.info.grid
+            arrays = RasterArrays(before, whole_rasters(found.blocks(), grid), grid)
+            return ChangeResult.of(name, found.model, found.summary(), arrays, outputs={}, reused=False)
+
+    identity = RunIdentity(request).of_pair(before, after, strictness)
+    with open_folder(run.output, name, run.overwrite, request.model_path) as folder:
+        paths = change_paths(request, folder.path, name)
+        if request.model:
+            identity = identity._replace(model=model_digest(request.model))
+        record = folder.finished(name, identity)
+        if record:
+            model = request.model or Model.load(paths["model"])
+            summary = record.summary_as(ChangeSummary)
+        else:
+            folder.check_free(name, [path.name for path in paths.values()], identity)
+            with new_stage(folder.staging) as stage, change_map(request, stage) as found:
+                summary = write_change(
+                    found, (before.name, after.name), change_paths(request, stage, name), request, workers
+                )
+            model = found.model
+            folder.publish(name, stage, identity._replace(model=model_digest(model)), summary)
+        summary = replace(summary, notes=(*summary.notes, *folder.keeper.notes()))
+        files = RasterFiles(before, paths, (*LABEL_RASTERS, "confidence"))
+        return ChangeResult.of(name, model, summary, files, paths, reused=record is not None)
