@@ -1,6 +1,6 @@
 """How well change is found.
 
-python benchmarks/change.py pairs FOLDER     subfolders with before.tif, after.tif and truth.tif (1 unchanged, 2 changed)
+python benchmarks/change.py pairs FOLDER     subfolders with before.tif, after.tif and truth.tif (2 is changed)
 python benchmarks/change.py planted FOLDER   subfolders with scene.tif, each against a spoilt copy of itself
 """
 
@@ -80,7 +80,9 @@ def planted(folder):
         result = segment.change(before.astype("f4"), after.astype("f4"), k=2)
         changed = result.change > 1
         false = changed[~patch & (result.change > 0)].mean()
-        print_row(path.parent.name, [result.shift, f"{false:.3%}", f"{changed[patch & (result.change > 0)].mean():.0%}"])
+        print_row(
+            path.parent.name, [result.shift, f"{false:.3%}", f"{changed[patch & (result.change > 0)].mean():.0%}"]
+        )
 
 
 def spoilt(before, rng):

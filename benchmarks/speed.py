@@ -258,7 +258,10 @@ def change(folder):
     standard = scenes.standard(folder)
     for name in ("medium", "tile"):
         scene = standard[name]
-        commands = {"a plain run": all_outputs(scene), "change": [SEGMENT, "change", scene, scenes.later_date(scene), "-q"]}
+        commands = {
+            "a plain run": all_outputs(scene),
+            "change": [SEGMENT, "change", scene, scenes.later_date(scene), "-q"],
+        }
         table(f"The {name} scene", commands)
 
 
@@ -377,7 +380,21 @@ def scikit_learn_sweep(array):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (main_job, start_up, memory, layouts, finishing, teaching, mosaic, composite, change, batch, dask, wide, api)
+    for suite in (
+        main_job,
+        start_up,
+        memory,
+        layouts,
+        finishing,
+        teaching,
+        mosaic,
+        composite,
+        change,
+        batch,
+        dask,
+        wide,
+        api,
+    )
 }
 
 

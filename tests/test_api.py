@@ -32,6 +32,7 @@ FUNCTIONS = (
     segment.edit,
     segment.assess,
     segment.check_points,
+    segment.change,
 )
 DEFAULTS = {
     option.name: option.default
@@ -51,7 +52,7 @@ def flags_of(name):
 
 def test_keywords_flags_and_options_are_the_same():
     assert keywords_of(segment.run) == keywords_of(segment.run_batch) == flags_of("fit") == set(DEFAULTS)
-    for name in ("apply", "ask", "teach", "split", "edit", "assess", "check_points"):
+    for name in ("apply", "ask", "teach", "split", "edit", "assess", "check_points", "change"):
         assert keywords_of(getattr(segment, name)) == flags_of(name.replace("_", "-"))
     assert typing.get_args(methods.IndexName) == tuple(methods.INDICES)
     assert typing.get_args(methods.AlgorithmName) == (*methods.ALGORITHMS, "auto")
@@ -65,7 +66,7 @@ def test_each_parameter_has_a_type_a_description_and_the_one_default(function):
     for name, parameter in inspect.signature(function).parameters.items():
         assert name in described
         assert types[name] is not typing.Any
-        has_own_default = name in ("n", "browser") or (function, name) == (segment.split, "k")
+        has_own_default = name in ("n", "browser", "strictness") or (function, name) == (segment.split, "k")
         assert has_own_default or parameter.default in (parameter.empty, None, (), DEFAULTS.get(name))
 
 

@@ -7,12 +7,13 @@ from segment.base.options import CHECK_POINTS, FitOptions, RunOptions
 from segment.base.parsing import parse_field, parse_options, parse_path, parse_point_count, refusal
 from segment.base.workers import thread_map
 from segment.compare.assessment import Assessment
+from segment.runs.change_result import ChangeResult
 from segment.runs.points import PointsResult
 from segment.runs.result import Result
 
 
 def check_points(
-    labels: Result | PathLike,
+    labels: Result | ChangeResult | PathLike,
     *,
     n: int = CHECK_POINTS,
     seed: int = FitOptions.seed,
@@ -26,7 +27,7 @@ def check_points(
 
     Parameters
     ----------
-    labels : Result or path
+    labels : Result, ChangeResult or path
         The result of a run, a STEM_labels.tif file, or a batch's mosaic.
     n : int
         How many points to draw.
@@ -65,7 +66,7 @@ def check_points(
 
 
 def assess(
-    labels: Result | PathLike,
+    labels: Result | ChangeResult | PathLike,
     reference: PathLike,
     *,
     field: str | None = None,
@@ -79,7 +80,7 @@ def assess(
 
     Parameters
     ----------
-    labels : Result or path
+    labels : Result, ChangeResult or path
         The result of a run, a STEM_labels.tif file, or a batch's mosaic.
     reference : path
         A raster, polygons or points, in any CRS, or a CSV of points.

@@ -69,6 +69,7 @@ class ChangeMap:
             changed.add(found)
             found.save(self._waiting)
             self._window_count += 1
+        changed.trim()
         return fit_kinds(changed, self.model, options.fit, self._workers)
 
     def close(self) -> None:

@@ -12,15 +12,16 @@ from segment.base.workers import Map
 from segment.changes.pair import Pair
 from segment.changes.scale import UNCHANGED_SHARE, Noise, Scale
 from segment.features.chain import run_steps
-from segment.kernels.change import differences
+from segment.kernels.change import differences, unexplained_shares
 from segment.kernels.features import ABSENT
 from segment.model.recipe import Smooth
 from segment.scenes.halo import HaloWindow, read_padded
 
-_RANGE = 4.0  # in units of noise. Neighbours that differ more are hardly averaged, so a change keeps its outline.
+_RANGE = 3.0  # times the noise. Neighbours that differ more are hardly averaged, so a change keeps its outline.
 _SPACINGS = (1, 1)
 _FALSE_ALARMS = 1e-4  # of the pixels, if the noise were normal
 _LEAST_THRESHOLD = 1.0  # one pixel's noise before smoothing, for dates that are all but the same
+_LEAST_UNEXPLAINED = 0.3
 _EVERY = 7  # th pixel of a square is enough to find the threshold by.
 
 
@@ -31,9 +32,9 @@ class Detector:
         gains, offsets = scale.standardising(pair.info.scales, pair.info.offsets)
         self._bands = np.column_stack([gains[0], offsets[0], gains[1], offsets[1], noise.bands]).astype(np.float32)
         self._matrix = np.ascontiguousarray(noise.matrix, np.float32)
-        self._steps = [Smooth(_RANGE**2, spacing) for spacing in _SPACINGS]
         self.halo = sum(_SPACINGS)
         self.feature_count = len(self._matrix)
+        self._steps = [Smooth(self.feature_count * _RANGE**2, spacing) for spacing in _SPACINGS]
 
     def __call__(self, source: HaloWindow, window: Window) -> np.ndarray:
         """The (features, rows, columns) of any part of the source's window. Those of invalid pixels mean nothing."""
@@ -44,6 +45,18 @@ class Detector:
         differences(values, valid, top, left, self._bands, self._matrix, features)
         features[0, ~valid[needed.within(source.held)]] = ABSENT
         return run_steps(self._steps, features)
+
+    def beyond_displacement(self, source: HaloWindow, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """For some pixels, a number that is under 1 if a move of up to a pixel could explain their difference.
+
+        Dates never lie exactly on each other, and every sharp edge would otherwise be change.
+        """
+        shares = np.empty(len(rows), np.float32)
+        held = source.held
+        unexplained_shares(
+            source.pixels.values, source.pixels.valid, rows - held.top, columns - held.left, self._bands, shares
+        )
+        return shares / _LEAST_UNEXPLAINED
 
 
 def strengths(features: np.ndarray) -> np.ndarray:

@@ -49,20 +49,30 @@ class ChangedPixels:
         self._size = size
         self._salt = scrambled(np.array([seed]))
         self._keys = np.empty(0)
-        self.differences = np.empty((feature_count, 0))
+        self._ceiling = np.inf  # A pixel with a larger key can no longer get in.
+        self.differences = np.empty((feature_count, 0), np.float16)
         self.labels = np.empty((2, 0), np.uint8)  # before and after
 
     def add(self, found: Found) -> None:
         window = found.window
         rows, columns = np.divmod(found.places.astype(np.int64), window.width)
         keys = scrambled(self._salt + (rows + window.top << 32 | columns + window.left)) / 2**63
-        ceiling = self._keys[-1] if len(self._keys) == self._size else np.inf
-        chosen = np.flatnonzero(keys < ceiling)
-        keys = np.append(self._keys, keys[chosen])
-        kept = np.argsort(keys, kind="stable")[: self._size]
-        self._keys = keys[kept]
-        self.differences = np.hstack([self.differences, found.differences[:, chosen]])[:, kept]
-        self.labels = np.hstack([self.labels, found.planes[:2, rows[chosen], columns[chosen]]])[:, kept]
+        chosen = np.flatnonzero(keys < self._ceiling)
+        if chosen.size:
+            self._keys = np.append(self._keys, keys[chosen])
+            self.differences = np.hstack([self.differences, found.differences[:, chosen]])
+            self.labels = np.hstack([self.labels, found.planes[:2, rows[chosen], columns[chosen]]])
+        if len(self._keys) > 2 * self._size:
+            self.trim()
+
+    def trim(self) -> None:
+        """Keep only the pixels with the least keys, in their order."""
+        kept = np.argsort(self._keys, kind="stable")[: self._size]
+        self._keys = self._keys[kept]
+        self.differences = self.differences[:, kept]
+        self.labels = self.labels[:, kept]
+        if len(kept) == self._size:
+            self._ceiling = self._keys[-1]
 
 
 def find_changes(
@@ -103,8 +113,13 @@ def _changes(comparison: Comparison, source: HaloWindow) -> tuple[np.ndarray, np
             continue
         features = comparison.detector(source, chunk)
         own = np.where(valid, strengths(features), 0) / np.float32(comparison.threshold)
-        strength[chunk.within(window)] = own
         rows, columns = np.divmod(np.flatnonzero(own > 1), chunk.width)
+        beyond = comparison.detector.beyond_displacement(source, rows + chunk.top, columns + chunk.left)
+        is_real = beyond > 1
+        own[rows[~is_real], columns[~is_real]] = beyond[~is_real]
+        strength[chunk.within(window)] = own
+
+        rows, columns = rows[is_real], columns[is_real]
         units = comparison.threshold * np.maximum(own[rows, columns] / _MOST_STRENGTH, 1)
         differences.append((features[:, rows, columns] / units).astype(np.float16))
         in_window = chunk.moved(-window.top, -window.left)

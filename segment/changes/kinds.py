@@ -84,11 +84,12 @@ def _name(labels: np.ndarray, model: Model) -> str:
     """A kind's commonest step between the (dates, pixels) of its labels."""
     if not labels.size:
         return "Change"
-    ((step, _),) = Counter(map(tuple, labels.T.tolist())).most_common(1)
+    ((step, count),) = Counter(map(tuple, labels.T.tolist())).most_common(1)
     before, after = (model.classes[value - 1].name[:_NAME_LETTERS] for value in step)
-    if step[0] == step[1]:
-        return f"Change within {before}"
-    return f"{before} to {after}"
+    name = f"Within {before}" if step[0] == step[1] else f"{before} to {after}"
+    if count < labels.shape[1] / 2:
+        return f"{name}, and others"
+    return name
 
 
 def _told_apart(names: list[str]) -> list[str]:

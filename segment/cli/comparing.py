@@ -2,7 +2,6 @@
 
 import typer
 
-import segment
 from segment.base.options import OUTPUT_FOLDER
 from segment.base.parsing import parse_options
 from segment.cli import flags
@@ -44,8 +43,10 @@ def change(
 ) -> int:
     """Find what changed between two dates, into what, and how much."""
     parse_options(context.params)  # A slip of the keyboard should not wait for the imports.
+    from segment.api import comparing
+
     keywords = {name: value for name, value in context.params.items() if name not in ("quiet", "json")}
     terminal = Terminal(quiet, json)
     with terminal.showing_work(before):
-        terminal.show_change(segment.change(**keywords, progress=terminal.progress))
+        terminal.show_change(comparing.change(**keywords, progress=terminal.progress))
     return DONE

@@ -1,5 +1,6 @@
 """The figure and the report of a comparison."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,8 @@ def draw_change(path: Path, names: tuple[str, str], found: ChangeMap, summary: C
         for title, name, preview in zip(("Before", "After"), names, found.previews, strict=True)
     ]
     panels.append(Panel("Kinds of change", colors, is_scene=False))
-    draw_panels(path, wording.change(summary.kinds), panels, summary.kinds, found.info.extent, found.info.grid)
+    kinds = [replace(kind, suggested=False) for kind in summary.kinds]  # Their names are long enough as they are.
+    draw_panels(path, wording.change(kinds), panels, kinds, found.info.extent, found.info.grid)
 
 
 def write_change_report(path: Path, names: tuple[str, str], found: ChangeMap, summary: ChangeSummary) -> None:

@@ -99,7 +99,7 @@ class _Layout:
 
     @property
     def legend_columns(self) -> int:
-        return (self.width - _MARGIN) // _LEGEND_COLUMN
+        return self.panel_count
 
     @property
     def legend_rows(self) -> int:

@@ -39,3 +39,33 @@ def differences(
                 weight, mixed = matrix[f, band], out[f, row]
                 for i in range(width):
                     mixed[i] += weight * line[i]
+
+
+@kernel()
+def unexplained_shares(
+    values: np.ndarray, valid: np.ndarray, rows: np.ndarray, columns: np.ndarray, bands: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill `out` with the share of each pixel's difference that the other date's 3 x 3 pixels there do not span.
+
+    It is the larger of the two dates' shares. `values` and `bands` are as for `differences`.
+    """
+    count = len(bands)
+    for at in range(len(rows)):
+        row, column = rows[at], columns[at]
+        whole, beyond_later, beyond_earlier = 0.0, 0.0, 0.0
+        for band in range(count):
+            scale, offset, later_scale, later_offset = bands[band, 0], bands[band, 1], bands[band, 2], bands[band, 3]
+            before = values[band, row, column] * scale + offset
+            after = values[count + band, row, column] * later_scale + later_offset
+            low, high, later_low, later_high = before, before, after, after
+            for near_row in range(row - 1, row + 2):
+                for near_column in range(column - 1, column + 2):
+                    if valid[near_row, near_column]:
+                        near = values[band, near_row, near_column] * scale + offset
+                        low, high = min(low, near), max(high, near)
+                        near = values[count + band, near_row, near_column] * later_scale + later_offset
+                        later_low, later_high = min(later_low, near), max(later_high, near)
+            whole += (after - before) ** 2
+            beyond_earlier += max(low - after, after - high, 0) ** 2
+            beyond_later += max(later_low - before, before - later_high, 0) ** 2
+        out[at] = np.sqrt(max(beyond_earlier, beyond_later) / whole) if whole else 0

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from segment.changes.change_map import ChangeSummary
     from segment.changes.tallies import Transition
+    from segment.compare.maps import MapInMemory
     from segment.label.summary import ClassSummary
     from segment.model.model import Model
     from segment.runs.rasters import Raster, Rasters
@@ -124,6 +125,11 @@ class ChangeResult:
             "notes": list(self.notes),
             "error": None,
         }
+
+
+def change_to_assess(result: ChangeResult) -> str | MapInMemory:
+    """A result's change raster, in a form that `compare` takes."""
+    return result._rasters.to_assess("change", names={})
 
 
 def _facts(record: object, *names: str) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from segment.compare.stratified import draw_sample
 from segment.errors import InputError
 from segment.export.accuracy_report import csv_table, markdown_page
 from segment.model.model import Model
+from segment.runs.change_result import ChangeResult, change_to_assess
 from segment.runs.keeping import Keeper
 from segment.runs.points import PointsResult, write_points
 from segment.runs.result import Result, map_to_assess
@@ -39,6 +40,8 @@ class CheckedMap(NamedTuple):
         """The map of a result, or at a path."""
         if isinstance(labels, Result):
             return cls(map_to_assess(labels), labels.name, labels.model)
+        if isinstance(labels, ChangeResult):
+            return cls(change_to_assess(labels), f"{labels.name}_change")
         path = parse_path("labels", labels)
         name = Path(redact(path)).stem
         if ours := _LABELS_NAME.fullmatch(name):

@@ -20,6 +20,8 @@ from segment.raster.writing import read_band
 if TYPE_CHECKING:
     import xarray
 
+    from segment.compare.maps import MapInMemory
+
     Raster = np.ndarray | xarray.DataArray
 
 
@@ -38,6 +40,12 @@ class RasterArrays:
     def get(self, kind: str) -> Raster:
         return self.source.like(self.arrays[kind], kind)
 
+    def to_assess(self, kind: str, names: dict[int, str]) -> MapInMemory:
+        """A raster with the names of its classes, in a form that `compare` takes."""
+        from segment.compare.maps import MapInMemory
+
+        return MapInMemory(self.arrays[kind], self.grid, names)
+
 
 class RasterFiles:
     """The rasters among a run's outputs. They are read only if asked for, when a later run may have replaced them."""
@@ -52,9 +60,13 @@ class RasterFiles:
         return self._paths.keys()
 
     def get(self, kind: str) -> Raster:
-        return self._source.like(read_band(self.unchanged_path(kind)), kind)
+        return self._source.like(read_band(self._unchanged_path(kind)), kind)
 
-    def unchanged_path(self, kind: str) -> str:
+    def to_assess(self, kind: str, names: dict[int, str]) -> str:
+        """The same for a file, which has its names beside it."""
+        return self._unchanged_path(kind)
+
+    def _unchanged_path(self, kind: str) -> str:
         """The path of a raster that is still the one which the run wrote."""
         path = self._paths[kind]
         if _stamp(path) != self._stamps[kind]:

@@ -15,7 +15,7 @@ from segment.inputs.source import AnySource
 from segment.label.summary import ClassSummary, SceneSummary, misfit
 from segment.model.evidence import Curve
 from segment.model.model import Model
-from segment.runs.rasters import RasterFiles, Rasters
+from segment.runs.rasters import Rasters
 
 if TYPE_CHECKING:
     from segment.compare.maps import MapInMemory
@@ -217,11 +217,5 @@ def done_result(
 
 def map_to_assess(result: Result) -> str | MapInMemory:
     """A result's labels, in a form that `compare` takes."""
-    rasters = result._rasters_with("labels")
-    if isinstance(rasters, RasterFiles):
-        return rasters.unchanged_path("labels")
-
-    from segment.compare.maps import MapInMemory
-
     names = {entry.value: entry.name for entry in result.classes if not entry.suggested}
-    return MapInMemory(rasters.arrays["labels"], rasters.grid, names)
+    return result._rasters_with("labels").to_assess("labels", names)
