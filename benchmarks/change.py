@@ -38,7 +38,7 @@ def plain_difference(before, after):
 
 
 def irmad(before, after):
-    """Nielsen's iteratively reweighted multivariate alteration detection (2007)."""
+    """Nielsen's iteratively reweighted multivariate alteration detection."""
     count = len(before)
     both = np.vstack([before, after])
     weights = np.ones(both.shape[1])

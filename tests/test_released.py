@@ -8,12 +8,14 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
 
 import segment
 from segment.base.options import FinishOptions, FitOptions, ReadOptions
+from segment.changes.change_map import ChangeSummary
 from segment.runs import identity
 from tests.scenes import OLINDA, RELEASED, read
 
@@ -79,6 +81,12 @@ def test_a_model_of_dates_and_layers_of_format_3_gives_the_labels_it_gave():
 def test_a_taught_model_of_format_3_keeps_its_lesson():
     lesson = segment.Model.load(RELEASED / "models_3/taught.json").lesson
     assert [(entry.name, entry.answers) for entry in lesson.classes] == [("Land", 10), ("Mar & <baía>", 2)]
+
+
+def test_the_summary_of_a_comparison_opens():
+    summary = msgspec.json.decode((RELEASED / "change_summary.json").read_bytes(), type=ChangeSummary)
+    assert summary.shift == (0, 1)
+    assert sum(step.pixels for step in summary.transitions) == sum(kind.pixels for kind in summary.kinds) == 122_496
 
 
 def digest(*facts):

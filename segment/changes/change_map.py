@@ -110,9 +110,10 @@ class ChangeMap:
         return Piece(found.window, np.concatenate([change[np.newaxis], found.planes]))
 
     def summary(self) -> ChangeSummary:
+        last = np.flatnonzero(self.areas.pixels)[-1]  # A sieve may have left nothing of the rarest kinds.
         kinds = tuple(
             ClassSummary.of(entry, int(self.areas.pixels[entry.value]), self.areas.hectares(entry.value), None, None)
-            for entry in self.kinds.legend
+            for entry in self.kinds.legend[:last]
         )
         notes = [*self._comparison.notes(), *self._legend.notes]
         compared = int(self.areas.pixels.sum())

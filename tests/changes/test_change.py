@@ -148,6 +148,18 @@ def test_a_model_of_either_date_keeps_its_labels_there(dates, date):
     assert np.array_equal((result.before, result.after)[date], fitted.labels)
 
 
+def test_a_taught_model_names_the_change(tmp_path, truth, scene):
+    covers = ["Lake", "Forest", "Soil", "Crops"]
+    rows = [f"{500_125 + 240 * at},{4_999_875 - 10 * down},{name}" for at, name in enumerate(covers) for down in (0, 3)]
+    (tmp_path / "answers.csv").write_text("\n".join(["x,y,class", *rows]))
+    model = segment.teach(segment.run(scene).model, scene, tmp_path / "answers.csv").model
+    later = truth.copy()
+    later[4:20, 28:44] = 2
+    result = segment.change(scene, scenes.write(tmp_path / "b.tif", spoilt(scenes.paint(later))), model=model, sieve=5)
+    assert [kind.name for kind in result.kinds] == ["Unchanged", "Forest to Soil"]
+    assert result.changed_ha == pytest.approx(2.56, rel=0.05)
+
+
 def test_strictness_finds_less_or_more(olinda):
     after = spoilt(olinda)
     after[3, :40, :100] += np.linspace(0, 20, 100)
