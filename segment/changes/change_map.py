@@ -17,6 +17,7 @@ from segment.changes.pair import AFTER, BEFORE
 from segment.changes.tallies import Transition, Transitions
 from segment.fit.sample_size import sample_size
 from segment.label.areas import ClassAreas
+from segment.label.patch_limit import PatchLimit
 from segment.label.pieces import MapBlock, Piece, regroup
 from segment.label.preview import Preview
 from segment.label.sizes import LeastSizes
@@ -52,6 +53,7 @@ class ChangeMap:
         self._legend = legend
         self._has_confidence = options.finish.confidence
         self._sieve = LeastSizes.of(options.finish, self.info).sieve
+        self._patches = PatchLimit(self.info.name, self._sieve) if options.finish.polygons else None
         self._scratch = scratch
         self._workers = workers
 
@@ -99,6 +101,8 @@ class ChangeMap:
             np.copyto(labels[1 - reference], labels[reference], where=change == UNCHANGED)
             self.areas.add(Piece(window, planes))
             self._transitions.add(window, *labels)
+            if self._patches:
+                self._patches.add(change)
             if self.previews:
                 self.previews[AFTER].add_labels(Piece(window, planes))
             self._workers.progress("Writing", done, total)

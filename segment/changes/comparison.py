@@ -8,19 +8,22 @@ import numpy as np
 from segment.base.bands import listing
 from segment.base.options import FitOptions
 from segment.base.window import Window
-from segment.base.workers import Workers
-from segment.changes.detector import Detector, find_threshold
+from segment.base.workers import Map, Workers
+from segment.changes.detector import HALO, Detector, find_threshold
 from segment.changes.likeness import unlike_share
 from segment.changes.pair import Pair, by_date
 from segment.changes.scale import Scale, fit_scale
 from segment.changes.shift import find_shift
 from segment.errors import InputError
 from segment.fit.sample_size import sample_size
+from segment.scenes.halo import HaloWindow, read_padded
 from segment.scenes.sample import Sample
 from segment.scenes.sampling import sample_scene
 
 _SQUARE_SIDE = 256
 _SQUARES = 24
+_FEWEST_SQUARES = 4
+_MOST_SQUARE_BYTES = 2**27
 _FEWEST_PIXELS = 100
 _MOST_UNLIKE = 0.5  # of the ground
 
@@ -50,21 +53,23 @@ def compare(pair: Pair, options: FitOptions, strictness: float, workers: Workers
     """Look at a sample of a pair, and settle how to compare all of it."""
     workers.progress("Sampling", 0, 1)
     sample = _sample(pair, options, workers)
-    shift = find_shift(pair, _squares(pair, sample), workers.map)
+    squares = _squares(pair, sample, workers.map)
+    shift = find_shift(squares, workers.map)
     if shift != (0, 0):
         pair = Pair(*pair.dates, shift)
         sample = _sample(pair, options, workers)
+        squares.clear()
+        squares += _squares(pair, sample, workers.map)
 
     scale, noise = fit_scale(by_date(sample.pixels).astype(np.float64))
-    squares = _squares(pair, sample)
-    if unlike_share(pair, scale, squares, workers.map) > _MOST_UNLIKE:
+    if unlike_share(pair.info, scale, squares, workers.map) > _MOST_UNLIKE:
         before, after = (scene.info.name for scene in pair.dates)
         raise InputError(
             f"Most of the ground differs between {before} and {after}, so there is too little unchanged ground to "
             "compare them on. Give clear dates of one place and season, or a wider area."
         )
     detector = Detector(pair, scale, noise)
-    threshold = strictness * find_threshold(detector, pair, squares, workers.map)
+    threshold = strictness * find_threshold(detector, squares, workers.map)
     return Comparison(pair=pair, sample=sample, scale=scale, detector=detector, threshold=threshold)
 
 
@@ -80,8 +85,17 @@ def _sample(pair: Pair, options: FitOptions, workers: Workers) -> Sample:
     return sample
 
 
-def _squares(pair: Pair, sample: Sample) -> list[Window]:
-    """Some squares of a pair that have valid pixels, in a random order."""
-    corners = dict.fromkeys(map(tuple, (sample.places[1:].T // _SQUARE_SIDE * _SQUARE_SIDE).tolist()))
-    squares = [Window(top, top + _SQUARE_SIDE, left, left + _SQUARE_SIDE) for top, left in corners]
-    return [square.clip(pair.info.extent) for square in squares[:_SQUARES]]
+def _squares(pair: Pair, sample: Sample, map: Map) -> list[HaloWindow]:
+    """Read some squares of a pair that have valid pixels, in a random order. Nothing around them is valid."""
+
+    def read(corner: tuple[int, int]) -> HaloWindow:
+        top, left = corner
+        square = Window(top, top + _SQUARE_SIDE, left, left + _SQUARE_SIDE).clip(pair.info.extent)
+        held = square.grow(HALO)
+        return HaloWindow(square, held, read_padded(pair, square, held))
+
+    tops, lefts = (sample.places[1:] // _SQUARE_SIDE * _SQUARE_SIDE).tolist()
+    corners = list(dict.fromkeys(zip(tops, lefts, strict=True)))
+    square_bytes = _SQUARE_SIDE**2 * pair.info.band_count * pair.info.dtype.itemsize
+    count = min(_SQUARES, max(_MOST_SQUARE_BYTES // square_bytes, _FEWEST_SQUARES))
+    return list(map(read, corners[:count]))

@@ -15,14 +15,15 @@ from segment.features.chain import run_steps
 from segment.kernels.change import differences, unexplained_shares
 from segment.kernels.features import ABSENT
 from segment.model.recipe import Smooth
-from segment.scenes.halo import HaloWindow, read_padded
+from segment.scenes.halo import HaloWindow
+
+HALO = 2  # Each round of smoothing looks one pixel further.
 
 _RANGE = 3.0  # times the noise. Neighbours that differ more are hardly averaged, so a change keeps its outline.
-_SPACINGS = (1, 1)
 _FALSE_ALARMS = 1e-4  # of the pixels, if the noise were normal
 _LEAST_THRESHOLD = 1.0  # one pixel's noise before smoothing, for dates that are all but the same
 _LEAST_UNEXPLAINED = 0.3
-_EVERY = 7  # th pixel of a square is enough to find the threshold by.
+_EVERY = 7  # One pixel in so many of a square is enough to find the threshold by.
 
 
 class Detector:
@@ -32,13 +33,12 @@ class Detector:
         gains, offsets = scale.standardising(pair.info.scales, pair.info.offsets)
         self._bands = np.column_stack([gains[0], offsets[0], gains[1], offsets[1], noise.bands]).astype(np.float32)
         self._matrix = np.ascontiguousarray(noise.matrix, np.float32)
-        self.halo = sum(_SPACINGS)
         self.feature_count = len(self._matrix)
-        self._steps = [Smooth(self.feature_count * _RANGE**2, spacing) for spacing in _SPACINGS]
+        self._steps = [Smooth(self.feature_count * _RANGE**2)] * HALO
 
     def __call__(self, source: HaloWindow, window: Window) -> np.ndarray:
         """The (features, rows, columns) of any part of the source's window. Those of invalid pixels mean nothing."""
-        needed = window.grow(self.halo)
+        needed = window.grow(HALO)
         values, valid = source.pixels.values, source.pixels.valid
         features = np.empty((self.feature_count, *needed.shape), np.float32)
         top, left = needed.top - source.held.top, needed.left - source.held.left
@@ -64,9 +64,9 @@ def strengths(features: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(np.einsum("f...,f...->...", features, features)))
 
 
-def find_threshold(detector: Detector, pair: Pair, squares: Sequence[Window], map: Map) -> float:
+def find_threshold(detector: Detector, squares: Sequence[HaloWindow], map: Map) -> float:
     """The least strength that is change: beyond the noise, and further where change stands well clear of it."""
-    features = np.hstack(list(map(partial(_some_differences, detector, pair), squares))).astype(np.float64)
+    features = np.hstack(list(map(partial(_some_differences, detector), squares))).astype(np.float64)
     lengths = strengths(features)
     unchanged = features[:, lengths <= np.quantile(lengths, UNCHANGED_SHARE)]
     variances = np.linalg.eigvalsh(unchanged @ unchanged.T)
@@ -82,7 +82,5 @@ def find_threshold(detector: Detector, pair: Pair, squares: Sequence[Window], ma
     return float(np.sqrt(beyond_noise * split))
 
 
-def _some_differences(detector: Detector, pair: Pair, square: Window) -> np.ndarray:
-    held = square.grow(detector.halo)
-    source = HaloWindow(square, held, read_padded(pair, square, held))
-    return detector(source, square)[:, source.valid][:, ::_EVERY]
+def _some_differences(detector: Detector, square: HaloWindow) -> np.ndarray:
+    return detector(square, square.window)[:, square.valid][:, ::_EVERY]

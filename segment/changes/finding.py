@@ -9,7 +9,7 @@ from segment.base.scrambling import scrambled
 from segment.base.window import Window
 from segment.base.workers import Workers
 from segment.changes.comparison import Comparison
-from segment.changes.detector import strengths
+from segment.changes.detector import HALO, strengths
 from segment.changes.legend import SharedLegend
 from segment.changes.pair import AFTER, BEFORE
 from segment.label.labeller import Labeller
@@ -91,7 +91,7 @@ def find_changes(
         pictures = [preview.measure(block) for preview, block in zip(previews, blocks, strict=False)]
         return Found(source.window, np.stack(planes), places, differences), pictures
 
-    halo = max(comparison.detector.halo, legend.model.recipe.halo)
+    halo = max(HALO, legend.model.recipe.halo)
     windows = plan_windows(legend.pair.info, workers.threads, halo)
     for done, (found, pictures) in enumerate(walk(legend.pair, windows, halo, look_at, workers.map), 1):
         for preview, picture in zip(previews, pictures, strict=True):

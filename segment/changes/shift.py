@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from skimage.registration import phase_cross_correlation
 
 from segment.base.window import Window
 from segment.base.workers import Map
-from segment.changes.pair import Pair, by_date, some_bands
+from segment.changes.pair import by_date, some_bands
+from segment.scenes.halo import HaloWindow
 
 _SQUARES = 8
 _CANDIDATES = 3
@@ -21,10 +21,10 @@ _LEAST_GAIN = 1.05
 Shift = tuple[int, int]
 
 
-def find_shift(pair: Pair, squares: Sequence[Window], map: Map) -> Shift:
+def find_shift(squares: Sequence[HaloWindow], map: Map) -> Shift:
     """The whole rows and columns by which the later date lies further on, judged on some squares of the pair."""
-    usable = [square for square in squares if min(square.shape) >= _LEAST_SIDE]
-    pictures = list(map(partial(_grey_pictures, pair), usable[:_SQUARES]))
+    usable = [square for square in squares if min(square.window.shape) >= _LEAST_SIDE]
+    pictures = list(map(_grey_pictures, usable[:_SQUARES]))
     votes = Counter(map(_proposed_shift, pictures))
     agreements = {shift: _agreement(pictures, shift) for shift, _ in votes.most_common(_CANDIDATES)}
     best = max(agreements, key=lambda shift: agreements[shift], default=(0, 0))
@@ -33,16 +33,15 @@ def find_shift(pair: Pair, squares: Sequence[Window], map: Map) -> Shift:
     return best
 
 
-def _grey_pictures(pair: Pair, square: Window) -> np.ndarray:
+def _grey_pictures(square: HaloWindow) -> np.ndarray:
     """The (dates, rows, columns) of a square, as the mean of some standardised bands. Invalid pixels are 0."""
-    pixels = pair.read(square)
-    pictures = np.zeros((2, *square.shape), np.float32)
-    if not pixels.valid.any():
+    pictures = np.zeros((2, *square.window.shape), np.float32)
+    if not square.valid.any():
         return pictures
-    for picture, bands in zip(pictures, by_date(pixels.values), strict=True):
+    for picture, bands in zip(pictures, by_date(square.values), strict=True):
         for band in bands[some_bands(len(bands))]:
-            values = band[pixels.valid].astype(np.float32)
-            picture[pixels.valid] += np.clip((values - values.mean()) / (values.std() or 1), -_CLIPPED_AT, _CLIPPED_AT)
+            values = band[square.valid].astype(np.float32)
+            picture[square.valid] += np.clip((values - values.mean()) / (values.std() or 1), -_CLIPPED_AT, _CLIPPED_AT)
     return pictures
 
 

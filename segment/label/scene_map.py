@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from segment.base.limits import MAX_POLYGONS
 from segment.base.options import FinishOptions
 from segment.base.window import Window, round_up
 from segment.base.workers import Workers
-from segment.errors import InputError
 from segment.label.areas import ClassAreas
 from segment.label.labeller import Labeller
 from segment.label.passes import Consumer, Outcome, label_scene, outcomes
+from segment.label.patch_limit import PatchLimit
 from segment.label.pieces import MapBlock, Piece, regroup
 from segment.label.preview import Preview
 from segment.label.reduction import Reduction
@@ -70,7 +69,7 @@ class SceneMap:
         self._spectra = ClassSpectra(scene.info, model)
         self._left_out = LeftOut()
         self._whole_sample = whole_sample
-        self._patch_count = 0
+        self._patches = PatchLimit(scene.info.name, self._sizes.sieve)
 
     def blocks(self, scratch: Path) -> Iterator[MapBlock]:
         """Yield the finished map, a block of its files at a time. A sieve and objects need a `scratch` folder."""
@@ -113,7 +112,7 @@ class SceneMap:
 
         for block in regroup(pieces, extent, BLOCK):
             if self.options.polygons:
-                self._count_patches(block)
+                self._patches.add(block.labels)
             yield MapBlock(block.window, dict(zip(("labels", "confidence"), block.planes, strict=False)))
 
     def _object_blocks(self, objects: "SceneObjects", scratch: Path) -> Iterator[MapBlock]:
@@ -140,18 +139,6 @@ class SceneMap:
     def check_not_empty(self) -> None:
         if not self.areas.pixels.any():
             raise empty_scene_error(self.info, self._left_out.cloudy > 0, self.census)
-
-    def _count_patches(self, block: Piece) -> None:
-        """Refuse too many polygons now, rather than after tracing them."""
-        from segment.label.sieve import count_patches
-
-        self._patch_count += count_patches(block.labels)
-        if self._patch_count > MAX_POLYGONS:
-            larger_sieve = max(4 * self._sizes.sieve, 50)
-            raise InputError(
-                f"{self.info.name} has more than {MAX_POLYGONS:,} patches, the limit for `polygons`. "
-                f"Remove the small ones with `sieve={larger_sieve}` or more."
-            )
 
     def summary(self, fit_notes: Iterable[str] = (), may_drift: bool = False) -> SceneSummary:
         drift = self.thumbnail.drift(self.model) if may_drift else 0.0

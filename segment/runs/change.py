@@ -18,6 +18,7 @@ from segment.label.sizes import LeastSizes
 from segment.model.model import Model
 from segment.runs.change_outputs import change_paths, write_change
 from segment.runs.change_result import ChangeResult
+from segment.runs.edited import edited_model
 from segment.runs.folder import open_folder
 from segment.runs.identity import RunIdentity, model_digest
 from segment.runs.rasters import RasterArrays, RasterFiles, whole_rasters
@@ -59,6 +60,9 @@ def run_change(
     identity = RunIdentity(request).of_pair(before, after, strictness)
     with open_folder(run.output, name, run.overwrite, request.model_path) as folder:
         paths = change_paths(request, folder.path, name)
+        if not request.model and (edited := edited_model(folder, name, identity, paths["model"])):
+            request = replace(request, model=edited)
+            folder = replace(folder, given_model=paths["model"].name)
         if request.model:
             identity = identity._replace(model=model_digest(request.model))
         record = folder.finished(name, identity)

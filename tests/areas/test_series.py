@@ -125,10 +125,10 @@ def test_a_lazy_cube_is_read_a_window_at_a_time(form):
     assert computed and max(largest) < lazy.npartitions / 2
 
 
-def test_a_stackstac_cube_has_corners_for_coordinates(truth, values):
+def test_a_stackstac_cube_has_corners_for_coordinates(command, truth):
     declared = rasterio.Affine(10, 0, 500_000, 0, -10, 5_000_000)
-    cube = as_cube(clouded(values, np.s_[:0]), ("band", "y", "x")).assign_attrs(transform=declared, spec=None)
-    cube = cube.assign_coords(x=cube.x - 5, y=cube.y + 5)[:, 2:, 3:]
+    cube = as_cube(cloudy_season(truth), ("time", "band", "y", "x")).assign_attrs(transform=declared, spec=None)
+    cube = cube.assign_coords(x=cube.x - 5, y=cube.y + 5)[..., 2:, 3:]
     with rasterio.open(segment.run(cube, output="out", labels_only=True).outputs["labels"]) as written:
         assert written.transform == rasterio.Affine(10, 0, 500_030, 0, -10, 4_999_980)
 

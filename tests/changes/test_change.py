@@ -243,6 +243,21 @@ def test_a_rerun_is_reused_and_other_settings_replace_nothing(tmp_path, dates):
         segment.change(*dates, output=tmp_path / "out", labels_only=True, k=3, strictness=2)
 
 
+def test_a_rerun_takes_up_an_edited_legend(tmp_path, dates):
+    first = segment.change(*dates, output=tmp_path / "out", labels_only=True, k=3)
+    path = Path(first.outputs["model"])
+    first.model.relabel(merge=[(1, 2)], name={1: "Wild"}).save(path, overwrite=True)
+    edited = path.read_bytes()
+    again = segment.change(*dates, output=tmp_path / "out", labels_only=True, k=3)
+    assert again.before.max() == 2 and again.kinds[1].name.startswith("Wild to")
+    assert path.read_bytes() == edited
+
+
+def test_too_many_polygons_are_refused(command, dates, monkeypatch):
+    monkeypatch.setattr("segment.label.patch_limit.MAX_POLYGONS", 1)
+    command("change", *dates, "--polygons", "-q").refused("--sieve")
+
+
 @pytest.mark.parametrize("output", [None, "out"])
 def test_the_change_can_be_sampled_and_assessed(command, dates, output):
     result = segment.change(*dates, output=output, labels_only=True, k=3)
