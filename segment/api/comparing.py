@@ -92,6 +92,5 @@ def change(
     0.0
     """
     request = make_request([before, after], locals(), model)
-    strictness = parse_strictness(strictness)
-    compare_with = partial(run_change, one_source(before, request))
-    return start_edit(lambda later, *rest: compare_with(later, strictness, *rest), after, request, progress)
+    compare_with = partial(run_change, parse_strictness(strictness), one_source(before, request))
+    return start_edit(compare_with, after, request, progress)

@@ -9,7 +9,7 @@ from skimage.filters import threshold_otsu
 
 from segment.base.window import Window
 from segment.base.workers import Map
-from segment.changes.pair import Pair
+from segment.changes.pair import AFTER, BEFORE, Pair
 from segment.changes.scale import UNCHANGED_SHARE, Noise, Scale
 from segment.features.chain import run_steps
 from segment.kernels.change import differences, unexplained_shares
@@ -31,7 +31,9 @@ class Detector:
 
     def __init__(self, pair: Pair, scale: Scale, noise: Noise) -> None:
         gains, offsets = scale.standardising(pair.info.scales, pair.info.offsets)
-        self._bands = np.column_stack([gains[0], offsets[0], gains[1], offsets[1], noise.bands]).astype(np.float32)
+        earlier = gains[BEFORE], offsets[BEFORE]
+        later = gains[AFTER], offsets[AFTER]
+        self._bands = np.column_stack([*earlier, *later, noise.bands]).astype(np.float32)  # as the kernels take them
         self._matrix = np.ascontiguousarray(noise.matrix, np.float32)
         self.feature_count = len(self._matrix)
         self._steps = [Smooth(self.feature_count * _RANGE**2)] * HALO

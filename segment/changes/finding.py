@@ -5,7 +5,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from segment.base.scrambling import scrambled
+from segment.base.scrambling import place_keys
 from segment.base.window import Window
 from segment.base.workers import Workers
 from segment.changes.comparison import Comparison
@@ -47,7 +47,7 @@ class ChangedPixels:
 
     def __init__(self, size: int, seed: int, feature_count: int) -> None:
         self._size = size
-        self._salt = scrambled(np.array([seed]))
+        self._seed = seed
         self._keys = np.empty(0)
         self._ceiling = np.inf  # A pixel with a larger key can no longer get in.
         self.differences = np.empty((feature_count, 0), np.float16)
@@ -56,7 +56,7 @@ class ChangedPixels:
     def add(self, found: Found) -> None:
         window = found.window
         rows, columns = np.divmod(found.places.astype(np.int64), window.width)
-        keys = scrambled(self._salt + (rows + window.top << 32 | columns + window.left)) / 2**63
+        keys = place_keys(self._seed, rows + window.top, columns + window.left)
         chosen = np.flatnonzero(keys < self._ceiling)
         if chosen.size:
             self._keys = np.append(self._keys, keys[chosen])

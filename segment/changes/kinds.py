@@ -47,19 +47,28 @@ def fit_kinds(changed: ChangedPixels, model: Model, options: FitOptions, workers
     choice = None
     if len(points) >= _FEWEST_PIXELS:
         choice = search_and_choose(points, replace(options, k=_KINDS), model.recipe, workers)
-    rule = choice.best.partition.rule if choice else None
-    clusters = assign(rule, points.X) if rule else np.zeros(len(points), np.intp)
+    if choice is None:
+        labels_by_kind = [changed.labels] if len(points) else []
+        return Kinds(_legend(labels_by_kind, model), None, np.empty(0, np.uint8))
 
-    groups = _grouped_by_direction(points.X, clusters, rule.k) if rule else np.zeros(1, np.intp)
-    order = np.argsort(-np.bincount(groups[clusters], minlength=groups.max() + 1 if rule else 0), kind="stable")
-    names = ["Unchanged", *_told_apart([_name(changed.labels[:, groups[clusters] == at], model) for at in order])]
-    legend = tuple(
+    rule = choice.best.partition.rule
+    clusters = assign(rule, points.X)
+    groups = _grouped_by_direction(points.X, clusters, rule.k)
+    pixel_groups = groups[clusters]
+    sizes = np.bincount(pixel_groups, minlength=groups.max() + 1)
+    commonest_first = np.argsort(-sizes, kind="stable")
+    labels_by_kind = [changed.labels[:, pixel_groups == group] for group in commonest_first]
+    values = np.argsort(commonest_first)[groups] + UNCHANGED + 1
+    return Kinds(_legend(labels_by_kind, model), rule, values.astype(np.uint8))
+
+
+def _legend(labels_by_kind: list[np.ndarray], model: Model) -> Legend:
+    """Unchanged ground, and a class for each kind, from the (dates, pixels) of its labels."""
+    names = ["Unchanged", *_told_apart([_name(labels, model) for labels in labels_by_kind])]
+    return tuple(
         Class(value=value, name=name, color=_COLORS[value - 1], naming="suggested", id=value, clusters=(value - 1,))
         for value, name in enumerate(names, UNCHANGED)
     )
-    if rule is None:
-        return Kinds(legend, None, np.empty(0, np.uint8))
-    return Kinds(legend, rule, (np.argsort(order)[groups] + UNCHANGED + 1).astype(np.uint8))
 
 
 def _grouped_by_direction(points: np.ndarray, clusters: np.ndarray, k: int) -> np.ndarray:

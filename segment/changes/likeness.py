@@ -42,5 +42,10 @@ def _judged_cells(info: SceneInfo, scale: Scale, square: HaloWindow) -> list[tup
 
 
 def _edge_correlation(before: np.ndarray, after: np.ndarray) -> float:
-    first, second = (np.append(np.diff(date, axis=1), np.diff(date, axis=2)) for date in (before, after))
+    first, second = _edges(before), _edges(after)
     return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
+
+
+def _edges(levels: np.ndarray) -> np.ndarray:
+    """The steps down and across some (bands, rows, columns), in one row."""
+    return np.append(np.diff(levels, axis=1), np.diff(levels, axis=2))

@@ -47,11 +47,12 @@ def fit_scale(values: np.ndarray) -> tuple[Scale, Noise]:
     """Standardise some (dates, bands, pixels) on those that differ least, again and again."""
     unchanged = np.ones(values.shape[-1], bool)
     directions = None
+    flat_spreads = _any_spread(values)
     for _ in range(_ROUNDS):
         kept = values[..., unchanged]
         spreads = kept.std(axis=-1)
-        # A flat band says nothing of gain.
-        scale = Scale(kept.mean(axis=-1), np.where((spreads > 0).all(axis=0), spreads, _any_spread(values)))
+        varies = (spreads > 0).all(axis=0)  # A flat band says nothing of gain.
+        scale = Scale(kept.mean(axis=-1), np.where(varies, spreads, flat_spreads))
         before, after = dates = scale.standardised(values)
         if directions is None:
             directions = _main_directions(np.hstack([before, after]))

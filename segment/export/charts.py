@@ -115,7 +115,9 @@ def _signature_chart(
     ribbons = []
     lines = []
     for entry, mean, spread in zip(measured, means, spreads, strict=True):
-        outline = _line(np.append(xs, xs[::-1]), scale.y(np.append(mean + spread, (mean - spread)[::-1])))
+        upper = scale.y(mean + spread)
+        lower = scale.y(mean - spread)
+        outline = _line(np.append(xs, xs[::-1]), np.append(upper, lower[::-1]))  # there and back
         ribbons.append(Stroke("ribbon", outline, entry.color, entry.value))
         line = _line(xs, scale.y(mean))
         lines += [Stroke(kind, line, entry.color, entry.value) for kind in ("casing", "signature")]

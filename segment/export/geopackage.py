@@ -33,7 +33,8 @@ def write_polygons(path: Path, labels: Path, legend: Legend, grid: Grid, backgro
         fields = _class_fields(values, legend, outlines.hectares(areas, grid))
         _append(path, outlines.polygons(), fields, grid)
     if not path.exists():  # An empty layer says that there are none.
-        _append(path, np.empty(0, object), _class_fields(np.empty(0, np.int32), legend, np.empty(0)), grid)
+        no_fields = _class_fields(np.empty(0, np.int32), legend, np.empty(0))
+        _append(path, np.empty(0, object), no_fields, grid)
 
 
 def write_object_polygons(path: Path, objects: Path, table_file: "TableFile", model: Model, grid: Grid) -> None:

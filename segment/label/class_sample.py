@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from segment.base.scrambling import scrambled
+from segment.base.scrambling import place_keys
 from segment.base.workers import Workers
 from segment.features.chain import FeatureChain
 from segment.label.labeller import LabelBlock, Labeller
@@ -35,14 +35,14 @@ class _ClassSampler:
         self._info = info
         self._chain = FeatureChain.of(model.recipe, info)
         self._value = value
-        self._salt = scrambled(np.array([seed]))
+        self._seed = seed
         self.pool = pool
 
     def measure(self, block: LabelBlock) -> Sample | None:
         rows, columns = np.nonzero(block.labels == self._value)
         rows += block.window.top
         columns += block.window.left
-        keys = scrambled(self._salt + (rows << 32 | columns)) / 2**63
+        keys = place_keys(self._seed, rows, columns)
         chosen = np.flatnonzero(keys <= self.pool.ceiling)
         chosen = chosen[np.argsort(keys[chosen])[: self.pool.size]]
         if not chosen.size:

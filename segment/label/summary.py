@@ -23,8 +23,10 @@ RASTER_TYPES = {
     "labels": RasterType("uint8", 0),
     "confidence": RasterType("uint8", NO_CONFIDENCE),
     "objects": RasterType("uint32", 0),
+    "change": RasterType("uint8", 0),
+    "before": RasterType("uint8", 0),
+    "after": RasterType("uint8", 0),
 }
-NODATA = {"change": 0, "before": 0, "after": 0} | {kind: stored.nodata for kind, stored in RASTER_TYPES.items()}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -109,7 +109,8 @@ class BatchReport:
         grid, boxes = mosaic_layout(tiles)
         poor = {row.name for row in self._poor_rows}
         names = [os.path.basename(labels).removesuffix(_LABELS_ENDING) for labels, _ in tiles]
-        outlines = [Outline(name, box, name in poor) for name, box in zip(names, boxes.round(1).tolist(), strict=True)]
+        corners = boxes.round(1).tolist()
+        outlines = [Outline(name, box, flagged=name in poor) for name, box in zip(names, corners, strict=True)]
         return View(
             title="The whole area" if mosaic_count == 1 else f"The area of {file}",
             grid=grid,

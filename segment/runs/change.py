@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from segment.base.workers import Workers
-from segment.changes.change_map import LABEL_RASTERS, ChangeMap, ChangeSummary
+from segment.changes.change_map import ChangeMap, ChangeSummary
 from segment.changes.comparison import compare
 from segment.changes.legend import fitted_legend, given_legend
 from segment.changes.opening import open_pair
@@ -27,7 +27,7 @@ from segment.runs.staging import new_stage
 
 
 def run_change(
-    before: AnySource, after: AnySource, strictness: float, request: Request, workers: Workers
+    strictness: float, before: AnySource, after: AnySource, request: Request, workers: Workers
 ) -> ChangeResult:
     """Compare two dates into the output folder or, without one, into memory."""
     name = fit_name(f"{before.name}_to_{after.name}")
@@ -50,8 +50,7 @@ def run_change(
                 yield found
 
     if run.output is None:
-        finish = replace(request.options.finish, labels_only=True)
-        request = replace(request, options=replace(request.options, finish=finish))
+        request = request.without_pictures()
         with tempfile.TemporaryDirectory() as scratch, change_map(request, Path(scratch)) as found:
             grid = found.info.grid
             arrays = RasterArrays(before, whole_rasters(found.blocks(), grid), grid)
@@ -78,5 +77,5 @@ def run_change(
             model = found.model
             folder.publish(name, stage, identity._replace(model=model_digest(model)), summary)
         summary = replace(summary, notes=(*summary.notes, *folder.keeper.notes()))
-        files = RasterFiles(before, paths, (*LABEL_RASTERS, "confidence"))
+        files = RasterFiles(before, paths)
         return ChangeResult.of(name, model, summary, files, paths, reused=record is not None)

@@ -1,19 +1,16 @@
 """Write the files of a comparison into a stage."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
-from segment.base.options import FinishOptions
 from segment.base.workers import Workers
 from segment.changes.change_map import LABEL_RASTERS, ChangeMap, ChangeSummary
 from segment.changes.kinds import UNCHANGED
 from segment.export.tables import write_transitions
-from segment.label.summary import NODATA
 from segment.model.legend import palette_of
-from segment.raster import writing
 from segment.raster.attributes import write_attribute_table
+from segment.runs.outputs import write_blocks
 from segment.runs.request import Request
 
 
@@ -36,7 +33,8 @@ def write_change(
     found: ChangeMap, names: tuple[str, str], paths: dict[str, Path], request: Request, workers: Workers
 ) -> ChangeSummary:
     """Finish a comparison of the scenes with these names, and write all that is asked for."""
-    _write_rasters(found, paths, request.options.finish, workers.threads)
+    palettes = {kind: palette_of(legend) for kind, legend in found.legends.items()}
+    write_blocks(found.blocks(), paths, palettes, found.info.grid, request.options.finish, workers.threads)
     summary = found.summary()
     _write_attribute_tables(found, summary, paths)
     write_transitions(paths["transitions"], summary.transitions, found.model.classes)
@@ -53,19 +51,6 @@ def write_change(
         draw_change(paths["map"], names, found, summary)
         write_change_report(paths["report"], names, found, summary)
     return summary
-
-
-def _write_rasters(found: ChangeMap, paths: dict[str, Path], finish: FinishOptions, threads: int) -> None:
-    palettes = {kind: palette_of(legend) for kind, legend in found.legends.items()}
-    with ExitStack() as stack:
-        writers = {}
-        for kind, path in paths.items():
-            if path.suffix == ".tif":
-                file = writing.create(path, found.info.grid, finish, threads, NODATA[kind], palettes.get(kind))
-                writers[kind] = stack.enter_context(file)
-        for block in found.blocks():
-            for kind, write in writers.items():
-                write(block.window, block.rasters[kind])
 
 
 def _write_attribute_tables(found: ChangeMap, summary: ChangeSummary, paths: dict[str, Path]) -> None:

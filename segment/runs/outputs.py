@@ -1,14 +1,20 @@
 """Write the files of one scene's map into a stage."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from segment.base.options import FinishOptions
 from segment.inputs.source import AnySource, Source
+from segment.label.pieces import MapBlock
 from segment.label.scene_map import SceneMap
 from segment.label.summary import RASTER_TYPES, SceneSummary, misfit, poor_fit_note
 from segment.raster import writing
 from segment.raster.attributes import write_attribute_table
+from segment.raster.grid import Grid
 from segment.runs.provenance import commands_after
 from segment.runs.request import Request
 
@@ -20,20 +26,30 @@ if TYPE_CHECKING:
 
 def write_rasters(scene_map: SceneMap, paths: dict[str, Path]) -> None:
     """Label the scene, and write the labels and any confidence and objects as they come."""
-    grid = scene_map.info.grid
-    options = scene_map.options
-    threads = scene_map.workers.threads
+    blocks = scene_map.blocks(scratch=paths["labels"].parent)
     palettes = {"labels": scene_map.model.palette}
+    write_blocks(blocks, paths, palettes, scene_map.info.grid, scene_map.options, scene_map.workers.threads)
+    write_attribute_table(paths["labels"], scene_map.model.classes, scene_map.areas.pixels[1:].tolist())
+
+
+def write_blocks(
+    blocks: Iterable[MapBlock],
+    paths: dict[str, Path],
+    palettes: dict[str, np.ndarray],
+    grid: Grid,
+    options: FinishOptions,
+    threads: int,
+) -> None:
+    """Write each raster among the `paths` from its blocks, as they come."""
     with ExitStack() as stack:
         writers = {}
         for kind, (dtype, nodata) in RASTER_TYPES.items():
             if kind in paths:
                 file = writing.create(paths[kind], grid, options, threads, nodata, palettes.get(kind), dtype)
                 writers[kind] = stack.enter_context(file)
-        for block in scene_map.blocks(scratch=paths["labels"].parent):
+        for block in blocks:
             for kind, write in writers.items():
                 write(block.window, block.rasters[kind])
-    write_attribute_table(paths["labels"], scene_map.model.classes, scene_map.areas.pixels[1:].tolist())
 
 
 def write_layers(scene_map: SceneMap, paths: dict[str, Path]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from segment.errors import InputError
 from segment.inputs.source import AnySource
 from segment.label.pieces import MapBlock
-from segment.label.summary import NODATA, RASTER_TYPES
+from segment.label.summary import RASTER_TYPES
 from segment.raster.grid import Grid
 from segment.raster.writing import read_band
 
@@ -50,9 +50,9 @@ class RasterArrays:
 class RasterFiles:
     """The rasters among a run's outputs. They are read only if asked for, when a later run may have replaced them."""
 
-    def __init__(self, source: AnySource, outputs: Mapping[str, Path], kinds: Iterable[str] = RASTER_TYPES) -> None:
+    def __init__(self, source: AnySource, outputs: Mapping[str, Path]) -> None:
         self._source = source
-        self._paths = {kind: os.path.abspath(outputs[kind]) for kind in kinds if kind in outputs}
+        self._paths = {kind: os.path.abspath(outputs[kind]) for kind in RASTER_TYPES if kind in outputs}
         self._stamps = {kind: _stamp(path) for kind, path in self._paths.items()}
 
     @property
@@ -83,7 +83,7 @@ def whole_rasters(blocks: Iterable[MapBlock], grid: Grid) -> dict[str, np.ndarra
     for block in blocks:
         for kind, values in block.rasters.items():
             if kind not in arrays:
-                arrays[kind] = np.full(grid.window.shape, NODATA[kind], values.dtype)
+                arrays[kind] = np.full(grid.window.shape, RASTER_TYPES[kind].nodata, values.dtype)
             arrays[kind][block.window.within(grid.window)] = values
     return arrays
 

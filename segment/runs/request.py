@@ -54,6 +54,11 @@ class Request:
         assert self.model is not None
         return self.model
 
+    def without_pictures(self) -> "Request":
+        """The same for a run that writes nothing, and so need gather nothing to draw."""
+        finish = replace(self.options.finish, labels_only=True)
+        return replace(self, options=replace(self.options, finish=finish))
+
     def output_paths(self, folder: Path, name: str) -> dict[str, Path]:
         """The files that the scene called `name` gets, by kind."""
         paths = {}

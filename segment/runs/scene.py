@@ -108,8 +108,7 @@ def stage_scene(
 
 
 def _map_in_memory(source: AnySource, request: Request, workers: Workers) -> DoneResult:
-    finish = replace(request.options.finish, labels_only=True)
-    request = replace(request, options=replace(request.options, finish=finish))
+    request = request.without_pictures()
     arrays: dict[str, np.ndarray] = {}
 
     def hold_labels(scene_map: "SceneMap") -> None:

@@ -115,7 +115,7 @@ class Joining:
                         "Georeference it, or leave it out."
                     )
             grid = common_grid(grids, crs, options.resolution)
-        if not options.mosaic and not any(window_on(own, grids[0]).clip(grids[0].window).size for own in grids[1:]):
+        if not options.mosaic and not _first_meets_another(grids):
             raise InputError(
                 f"{descriptions[0].name} does not overlap the other scenes, so they are not dates of one place. "
                 "Give `mosaic=True` in place of `stack=True`."
@@ -209,6 +209,11 @@ def _with_dates(descriptions: Sequence[Description]) -> list[Description]:
     if None not in labels:
         return list(descriptions)
     return [replace(description, date=f"date {number}") for number, description in enumerate(descriptions, 1)]
+
+
+def _first_meets_another(grids: Sequence[Grid]) -> bool:
+    first, *others = grids
+    return any(window_on(other, first).clip(first.window).size for other in others)
 
 
 def _finest_grid(description: Description, options: ReadOptions, wanted: BandSet | None) -> Grid:

@@ -75,11 +75,12 @@ class Layered:
 
     def _index(self, index: _Index, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """Reflectance below 0, as over water, counts as 0. That keeps the index between -1 and 1."""
-        info = self.info
-        first, second = (
-            np.maximum(np.where(valid, values[at], 0) * float(info.scales[at]) + float(info.offsets[at]), 0)
-            for at in index
-        )
+
+        def reflectance(at: int) -> np.ndarray:
+            stored = np.where(valid, values[at], 0)
+            return np.maximum(stored * float(self.info.scales[at]) + float(self.info.offsets[at]), 0)
+
+        first, second = map(reflectance, index)
         total = first + second
         return np.asarray(np.divide(first - second, total, out=np.zeros_like(total), where=total > 0))
 
