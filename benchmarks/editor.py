@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 import scenes
-import speed
+import timing
 from markdown import print_table
 from playwright.sync_api import sync_playwright
 
@@ -107,7 +107,7 @@ def wait_until_idle(process):
 def measure(scene, scratch):
     fitted = segment.run(scene, k="5-8", labels_only=True, output=scratch / "fitted")
     labels = fitted.labels
-    command = [speed.SEGMENT, "edit", fitted.outputs["model"], scene, "--no-browser", "--json", "-q"]
+    command = [timing.SEGMENT, "edit", fitted.outputs["model"], scene, "--no-browser", "--json", "-q"]
     memory = []
     with sync_playwright() as playwright:
         trial = Trial(playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(viewport=LAPTOP))

@@ -17,7 +17,7 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 import scenes
-import speed
+import timing
 from markdown import print_table
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.transform import from_origin
@@ -25,7 +25,7 @@ from rasterio.transform import from_origin
 import segment
 
 SIZE = 100
-GRASS = speed.PEERS / "grass_objects.sh"
+GRASS = timing.PEERS / "grass_objects.sh"
 
 
 def achievable_accuracy(objects, truth):
@@ -48,7 +48,7 @@ def grass_objects(scene):
             dataset.crs = "EPSG:32633"
             dataset.transform = from_origin(500_000, 5_000_000, 1, 1)
         path = Path(scratch, "objects.tif")
-        speed.measure([GRASS, placed, path, SIZE])
+        timing.measure([GRASS, placed, path, SIZE])
         with rasterio.open(path) as dataset:
             return dataset.read(1, masked=True).filled(0)
 
@@ -83,7 +83,7 @@ def print_accuracy(program, cut, folder, names):
 def speed_suite(folder):
     """Print the time and the peak memory of whole runs on 2048 x 2048 pixels of six bands."""
     medium = scenes.write(folder / "medium.tif", 2048, range(6))
-    plain = [speed.SEGMENT, medium, "-q"]
+    plain = [timing.SEGMENT, medium, "-q"]
     with_objects = [*plain, "--objects", SIZE]
     with_objects_and_polygons = [*with_objects, "--polygons"]
     commands = {
@@ -94,8 +94,8 @@ def speed_suite(folder):
     }
     if shutil.which("grass"):
         commands["GRASS i.segment"] = [GRASS, medium, "objects.tif", SIZE]
-    speed.measure(with_objects_and_polygons)  # Fills the caches.
-    speed.table("Medium scene", commands)
+    timing.measure(with_objects_and_polygons)  # Fills the caches.
+    timing.table("Medium scene", commands)
 
 
 def main(arguments):

@@ -11,24 +11,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
+import formats
 import numpy as np
 import scenes
-
-PEERS = Path(__file__).parent / "peers"
-REPEATED_SECONDS = 10  # A command that takes longer runs once.
-SEGMENT = Path(sys.executable).with_name("segment")
-# A child's peak memory starts from its parent's, so a small process of its own does the measuring.
-MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-seconds = time.perf_counter() - start
-peak_kib = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(seconds, peak_kib / 1024)
-"""
+from timing import PEERS, SEGMENT, measure, table
 
 FINISHING_OPTIONS = ["--sieve 10", "--confidence", "--cog"]
 WIDE_OPTIONS = [
@@ -40,63 +29,13 @@ WIDE_OPTIONS = [
     *FINISHING_OPTIONS,
     "--polygons",
 ]
+EXTREME_OPTIONS = ["-k 2-255", "-k 255", "--sample 330000", "--sample 3300000"]
 WIDE_SCENES = {
     "1 band, uint8": {"bands": [3], "dtype": "uint8"},
     "3 bands, uint8": {"bands": [2, 1, 0], "dtype": "uint8"},
     "10 bands, float32": {"bands": np.linspace(0, 5, 10), "dtype": "float32"},
     "4 bands, 97% nodata": {"bands": range(4), "valid_share": 0.03},
 }
-
-
-class Cost(NamedTuple):
-    """What one run of a command took."""
-
-    seconds: float
-    peak_mib: float
-
-
-def measure(command, environment=None):
-    """Run a command in an empty folder, and return its cost. A failure ends the benchmark."""
-    words = [str(word) for word in command]
-    with tempfile.TemporaryDirectory() as scratch:
-        ran = subprocess.run(
-            [sys.executable, "-c", MEASURE, *words],
-            cwd=scratch,
-            env=environment,
-            capture_output=True,
-            text=True,
-        )
-    if ran.returncode != 0:
-        sys.exit(ran.stderr)
-    seconds, peak_mib = ran.stdout.split()
-    return Cost(float(seconds), float(peak_mib))
-
-
-def take_turns(commands, rounds):
-    """The costs of each command's runs, by name."""
-    costs = {name: [measure(command)] for name, command in commands.items()}
-    quick = [name for name in commands if costs[name][0].seconds < REPEATED_SECONDS]
-    for _ in range(rounds - 1):
-        for name in quick:
-            costs[name].append(measure(commands[name]))
-    return costs
-
-
-def table(title, commands, rounds=3):
-    """Print each command's seconds, its ratio to the first, and its peak memory. Return the seconds by name."""
-    costs = take_turns(commands, rounds)
-    seconds = {}
-    for name, runs in costs.items():
-        seconds[name] = statistics.median(run.seconds for run in runs)
-    first = next(iter(seconds.values()))
-
-    print(f"\n| {title} | Seconds | Ratio | Peak MiB |")
-    print("|---|--:|--:|--:|")
-    for name, runs in costs.items():
-        ratio = seconds[name] / first
-        peak = max(run.peak_mib for run in runs)
-        print(f"| {name} | {seconds[name]:.2f} | {ratio:.2f} | {peak:.0f} |", flush=True)
-    return seconds
 
 
 # The commands.
@@ -187,6 +126,81 @@ def beside_decoding(title, scene, files):
         "all outputs": all_outputs(scene),
     }
     table(title, commands)
+
+
+def downloads(folder):
+    """The forms in which people get their scenes, each beside the decoding of its every block once."""
+    for name, (scene, files) in formats.downloads(folder / "formats").items():
+        table(name, {"decode": decode(*files), "--labels-only": labels_only(scene)}, rounds=1)
+
+
+def jpeg2000(folder):
+    """A full Sentinel-2 tile as ESA ships it."""
+    bands = formats.jpeg2000_tile(folder / "jp2", scenes.standard(folder)["tile"])
+    commands = {
+        "decode": decode(*bands.iterdir()),
+        "--labels-only": labels_only(bands),
+        "--labels-only, zipped": labels_only(formats.zipped(bands)),
+        "--labels-only --resolution 20": labels_only(bands, "--resolution", 20),
+    }
+    table("Ten JP2 bands", commands, rounds=1)
+
+
+def network(folder):
+    """The tile and a batch from a server that takes 60 ms for each request."""
+    tile = scenes.standard(folder)["tile"]
+    with served(folder) as (url, log):
+        commands = {"on disk": labels_only(tile), "over HTTP": labels_only(f"{url}/{tile.name}")}
+        table("The tile", commands, rounds=1)
+        sent = [int(line) for line in log.read_text().split()]
+        print(f"\n{len(sent)} requests fetched {sum(sent) / tile.stat().st_size:.2f} times the file.")
+        table("The tile", commands)
+
+    tiles = scenes.tiles(folder / "tiles_200", tile, 200)
+    with served(tiles) as (url, log):
+        listed = log.with_name("tiles.txt")
+        listed.write_text("\n".join(f"{url}/{path.name}" for path in tiles.iterdir()))
+        table("200 small tiles", {"on disk": labels_only(tiles), "over HTTP": labels_only(listed)}, rounds=1)
+
+
+@contextmanager
+def served(folder):
+    """Serve a folder on loopback. Yield its URL, and a file that gets a line with the bytes of each answer."""
+    with tempfile.TemporaryDirectory() as scratch:
+        log = Path(scratch, "sent.log")
+        server = subprocess.Popen([sys.executable, PEERS / "serve.py", folder, "60", log], stdout=subprocess.PIPE)
+        try:
+            yield server.stdout.readline().decode().strip(), log
+        finally:
+            server.terminate()
+
+
+def indirect(folder):
+    """The tile through a VRT of nine parts, and within boundaries of few and of many vertices."""
+    tile = scenes.standard(folder)["tile"]
+    vrt = formats.mosaic_with_nodata(folder / "nine_parts", tile)
+    table("The tile", {"one file": labels_only(tile), "a VRT with nodata": labels_only(vrt)})
+    commands = {}
+    for vertices, holes in ((1000, 0), (300_000, 0), (1000, 50_000)):
+        mask = formats.boundary(tile, vertices, holes)
+        commands[f"{vertices:,} vertices, {holes:,} holes"] = labels_only(tile, "--mask", mask)
+    table("The tile with --mask", commands)
+
+
+def slow_rules(folder):
+    """The algorithms whose rules compare each pixel with a sample."""
+    tile = scenes.standard(folder)["tile"]
+    commands = {name: labels_only(tile, "--algorithm", name) for name in ("gak", "gaps", "average")}
+    table("The tile, --labels-only", commands, rounds=1)
+
+
+def extremes(folder):
+    """Options at their limits."""
+    medium = scenes.standard(folder)["medium"]
+    commands = {"defaults": labels_only(medium)}
+    for option in EXTREME_OPTIONS:
+        commands[option] = labels_only(medium, *option.split())
+    table("The medium scene", commands, rounds=1)
 
 
 def finishing(folder):
@@ -385,6 +399,12 @@ SUITES = {
         start_up,
         memory,
         layouts,
+        downloads,
+        jpeg2000,
+        network,
+        indirect,
+        slow_rules,
+        extremes,
         finishing,
         teaching,
         mosaic,

@@ -21,7 +21,7 @@ def read(path, window):
     this_thread.dataset.read(window=window)
 
 
-with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES), ThreadPoolExecutor(THREADS) as pool:
+with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, GDAL_NUM_THREADS=1), ThreadPoolExecutor(THREADS) as pool:
     for path in sys.argv[1:]:
         with rasterio.open(path) as dataset:
             windows = [window for _, window in dataset.block_windows(1)]

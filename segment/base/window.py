@@ -48,6 +48,12 @@ class Window(NamedTuple):
         """Which of these pixels lie in the window."""
         return (rows >= self.top) & (rows < self.bottom) & (columns >= self.left) & (columns < self.right)
 
+    def meeting(self, boxes: "np.ndarray") -> list[int]:
+        """The places of those among (windows, 4) that share a pixel with this one."""
+        tops, bottoms, lefts, rights = boxes.T
+        meets = (tops < self.bottom) & (bottoms > self.top) & (lefts < self.right) & (rights > self.left)
+        return list(meets.nonzero()[0])
+
     def clip(self, other: "Window") -> "Window":
         """The part of this window that lies in the other."""
         return Window(

@@ -34,6 +34,7 @@ class Pair:
             dtype=np.result_type(first.dtype, second.dtype),
             scales=np.append(first.scales, second.scales),
             offsets=np.append(first.offsets, second.offsets),
+            fetched_bytes=first.fetched_bytes + second.fetched_bytes,
         )
 
     def rescaled(self, gains: np.ndarray, offsets: np.ndarray) -> "Pair":

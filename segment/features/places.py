@@ -9,11 +9,11 @@ from segment.base.window import Window
 from segment.base.workers import Map
 from segment.features.chain import FeatureChain
 from segment.model.recipe import Recipe
-from segment.scenes.halo import HaloWindow, read_with_halo
+from segment.scenes.halo import HaloWindow
 from segment.scenes.sample import Sample
 from segment.scenes.sampling import patches_at, sampled_blocks
 from segment.scenes.scene import Scene
-from segment.scenes.walk import walk
+from segment.scenes.walk import visit, walk
 from segment.scenes.windows import plan_windows
 
 _FEW_BLOCKS = 0.5  # of a scene's. For a sample from more, it is quicker to go through all of it.
@@ -46,7 +46,7 @@ def with_features(scene: Scene, sample: Sample, recipe: Recipe, map: Map) -> Sam
     done: Iterator[None]
     is_striped = info.block_shape[1] > 2 * side  # Then a block cannot be decoded without its whole row.
     if is_sparse and not is_striped:
-        done = map(lambda window: measure(read_with_halo(scene, window, recipe.halo)), inner_windows)
+        done = visit(scene, inner_windows, recipe.halo, measure, map)
     else:
         done = walk(scene, plan_windows(info, threads=2, halo=recipe.halo), recipe.halo, measure, map)
     for _ in done:
@@ -72,7 +72,7 @@ def sample_at(scene: Scene, rows: np.ndarray, columns: np.ndarray, recipe: Recip
     windows = plan_windows(info, threads=2, halo=halo)
     boxes = [Window.holding(rows[held], columns[held]) for held in _members_by_window(windows, rows, columns)]
     if len(boxes) < _FEW_BLOCKS * len(windows):
-        found = map(lambda box: pick(read_with_halo(scene, box, halo)), boxes)
+        found = visit(scene, boxes, halo, pick, map)
     else:
         found = walk(scene, windows, halo, pick, map)
     parts = [part for part in found if part]

@@ -26,6 +26,7 @@ class _VariableStore:
     variable: xarray.Variable
     grid: Grid
     can_warp: ClassVar[bool] = False
+    is_remote: ClassVar[bool] = False
 
     def read(self, bands: Sequence[StoredBand], window: Window, out: np.ndarray, warp: Warp | None = None) -> None:
         part = self.variable[window.within(self.grid.window)]

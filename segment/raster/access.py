@@ -5,7 +5,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,12 +17,15 @@ from rasterio.vrt import WarpedVRT
 
 from segment.base.quiet import ignoring
 from segment.base.urls import is_remote, redact, redact_text
+from segment.base.workers import Outcome
 from segment.errors import InputError
 from segment.raster import jpeg2000, planetary, remote, vsi
 from segment.raster.buckets import setting, signing, unsigned_settings
 from segment.raster.failures import is_truncated_envi, why_unopened, why_unread
 from segment.raster.grid import Grid
 from segment.raster.holders import files_on_servers, holder
+from segment.raster.kept_blocks import KeptBlocks
+from segment.raster.turns import turns
 
 Dataset: TypeAlias = DatasetReader | DatasetWriter | WarpedVRT
 
@@ -36,6 +39,7 @@ _RASTERIO_LOGGERS = ("rasterio._env", "rasterio._err", "rasterio._base", "raster
 # The user's own settings take the place of these.
 _DEFAULT_SETTINGS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # A folder may hold 100,000 tiles.
+    "GDAL_HTTP_MULTIRANGE": "SERIAL",  # A read then takes one connection, and a refused range is asked for again.
     "GDAL_HTTP_MAX_RETRY": "2",
     "GDAL_HTTP_RETRY_DELAY": "1",
     "GDAL_HTTP_TIMEOUT": "120",
@@ -113,6 +117,7 @@ def quiet_libraries() -> AbstractContextManager[None]:
 def reading_run(threads: int) -> Iterator[None]:
     """Quieten the libraries during a run, which starts afresh with servers and decodes on at most `threads`."""
     remote.forget_sidecars()
+    turns.start(threads)
     with quiet_libraries(), jpeg2000.limited_to(threads):
         yield
 
@@ -120,6 +125,7 @@ def reading_run(threads: int) -> Iterator[None]:
 def _redact_record(record: logging.LogRecord) -> bool:
     record.msg = redact_text(record.getMessage(), *getattr(_this_thread, "paths", ()))
     record.args = ()
+    turns.notice(record.msg)
     return True
 
 
@@ -208,13 +214,15 @@ def _most_idle() -> int:
 class Handles:
     """Open datasets, each lent to one thread at a time. A thread that finds none idle opens another."""
 
-    def __init__(self) -> None:
+    def __init__(self, kept: KeptBlocks | None = None) -> None:
+        """Blocks that are `kept` may outlast these datasets."""
+        self._owned = ExitStack()
+        self.kept = kept or self._owned.enter_context(closing(KeptBlocks()))
         self._idle: OrderedDict[Hashable, list[_Opened]] = OrderedDict()  # the longest unused first
         self._idle_count = 0
         self._adopted: dict[str, Dataset] = {}
         self._opened: set[str] = set()
         self._is_whole: dict[str, bool] = {}
-        self._owned = ExitStack()
         self._lock = threading.Condition()
         self._loans = 0
         self._closed = False
@@ -235,6 +243,21 @@ class Handles:
         with environment(), file.open(**profile) as dataset:
             dataset.write(values, 1)
         return str(file.name)
+
+    def use(
+        self,
+        path: str,
+        work: Callable[[Dataset], Outcome],
+        view: Hashable = None,
+        make_view: Callable[[Dataset], Dataset] | None = None,
+    ) -> Outcome:
+        """Do some work on a borrowed dataset. If that is on a server, the work waits its turn, and may be repeated."""
+
+        def borrow_and_work() -> Outcome:
+            with self.borrow(path, view, make_view) as dataset:
+                return work(dataset)
+
+        return turns.in_turn(borrow_and_work) if is_remote(path) else borrow_and_work()
 
     @contextmanager
     def borrow(
@@ -299,16 +322,16 @@ class Handles:
                 self._lock.notify_all()
 
     def _open(self, path: str, make_view: Callable[[Dataset], Dataset] | None) -> _Opened:
-        with ExitStack() as closing:
+        with ExitStack() as stack:
             dataset = self._adopted.get(path)
             if dataset is None:
                 dataset = open_dataset(path, fresh=path not in self._opened)
                 self._opened.add(path)
-                closing.callback(dataset.close)
+                stack.callback(dataset.close)
             if make_view:
                 dataset = make_view(dataset)
-                closing.callback(dataset.close)
-            return _Opened(dataset, closing.pop_all())
+                stack.callback(dataset.close)
+            return _Opened(dataset, stack.pop_all())
 
     def close(self) -> None:
         """Close all that was opened here, once it has been given back.

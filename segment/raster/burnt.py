@@ -21,6 +21,7 @@ class PolygonStore:
     polygons: Sequence[Sequence[np.ndarray]]  # the rings of each, as (points, 2), the outer one first
     grid: Grid
     can_warp: ClassVar[bool] = True
+    is_remote: ClassVar[bool] = False
 
     def read(self, bands: Sequence[StoredBand], window: Window, out: np.ndarray, warp: Warp | None = None) -> None:
         grid = warp.grid if warp else self.grid

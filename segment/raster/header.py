@@ -2,7 +2,8 @@
 
 import re
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
@@ -11,7 +12,9 @@ from segment.base.limits import MAX_BANDS, MAX_PIXELS, MAX_SIDE
 from segment.base.urls import redact
 from segment.errors import InputError
 from segment.raster.access import Dataset, Handles, environment, open_dataset
+from segment.raster.blocks import blocks_of
 from segment.raster.grid import Grid
+from segment.raster.pasted import PastedStore
 from segment.raster.reading import DatasetStore, Layout, StoredBand
 from segment.raster.times import step_of
 from segment.raster.variables import Placed, placed, subdataset_paths
@@ -44,16 +47,23 @@ class Header:
 
 def read_header(path: str, handles: Handles) -> Header:
     """Read the header of a dataset, and refuse one that is past the limits."""
-    with handles.borrow(path) as dataset:
-        check_size(redact(path), dataset.height, dataset.width, dataset.count)
-        if not dataset.count:
-            return Header(subdatasets=tuple(subdataset_paths(dataset)))
-        is_lent = path.endswith(f" {dataset.name}")  # The user's own handle is read as it is.
-        grid, layout = Placed(Grid.of(dataset), Layout()) if is_lent else placed(path, dataset)
-        bands = _band_headers(dataset, DatasetStore(path, grid, handles, layout))
-        if dataset.colorinterp == (ColorInterp.palette,):
-            return Header(bands, palette=dataset.colormap(1))
-        return Header(bands, has_mask_band=_has_mask_band(dataset))
+    return handles.use(path, partial(_header, path, handles))
+
+
+def _header(path: str, handles: Handles, dataset: Dataset) -> Header:
+    check_size(redact(path), dataset.height, dataset.width, dataset.count)
+    if not dataset.count:
+        return Header(subdatasets=tuple(subdataset_paths(dataset)))
+    is_lent = path.endswith(f" {dataset.name}")  # The user's own handle is read as it is.
+    grid, layout = Placed(Grid.of(dataset), Layout()) if is_lent else placed(path, dataset)
+    store = DatasetStore(path, grid, handles, layout, blocks_of(path, dataset, layout.transposed))
+    stored = _stored_bands(dataset, store)
+    if dataset.driver == "VRT" and not is_lent and (pasted := PastedStore.of(store, dataset)):
+        stored = [replace(band, store=pasted, block_shape=pasted.block_shape) for band in stored]
+    bands = _band_headers(dataset, stored)
+    if dataset.colorinterp == (ColorInterp.palette,):
+        return Header(bands, palette=dataset.colormap(1))
+    return Header(bands, has_mask_band=_has_mask_band(dataset))
 
 
 def _has_mask_band(dataset: Dataset) -> bool:
@@ -114,7 +124,7 @@ def check_size(name: str, height: int, width: int, band_count: int) -> None:
         )
 
 
-def _band_headers(dataset: Dataset, store: DatasetStore) -> tuple[BandHeader, ...]:
+def _band_headers(dataset: Dataset, stored_bands: list[StoredBand]) -> tuple[BandHeader, ...]:
     # rasterio works some of these out for all bands at every use, and there may be thousands.
     descriptions = dataset.descriptions
     colours = dataset.colorinterp
@@ -130,7 +140,7 @@ def _band_headers(dataset: Dataset, store: DatasetStore) -> tuple[BandHeader, ..
             date=step_of(tags[stored.index], dataset_tags),
             marked_bad=stored.index in bad_bands,
         )
-        for stored, description, colour in zip(_stored_bands(dataset, store), descriptions, colours, strict=True)
+        for stored, description, colour in zip(stored_bands, descriptions, colours, strict=True)
     )
 
 

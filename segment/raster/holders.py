@@ -144,6 +144,15 @@ def _vrt_sources(xml: str | bytes, folder: str) -> list[_Named] | None:
     return list(dict.fromkeys(sources))
 
 
+def source_path(name: str, folder: str) -> str | None:
+    """The path of a file that a VRT names, counting from `folder`. None if it names only a part or a view of one."""
+    if _DRIVER_PREFIX.match(name) or is_inline_vrt(name) or _VRT_OPTIONS.match(name):
+        return None
+    if folder and not os.path.isabs(name):
+        return _joined(folder, name)
+    return name
+
+
 def companions(path: str) -> list[str]:
     """The other files that the format of a file may keep its data in."""
     bare, suffix = os.path.splitext(path)

@@ -12,9 +12,11 @@ from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 
+from segment.base.urls import is_remote
 from segment.base.window import Window
 from segment.raster.access import Dataset, Handles
 from segment.raster.grid import Grid
+from segment.raster.kept_blocks import Blocks
 
 _ROUNDING = 1e-9  # in pixels
 _SIZE_TOLERANCE = 1e-6
@@ -42,6 +44,11 @@ class StoredBand:
     def grid(self) -> Grid:
         """The grid that it is stored on."""
         return self.store.grid
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it gives its stored numbers, and not its mask or its palette's colours."""
+        return not self.is_mask and self.palette is None
 
     @property
     def real_dtype(self) -> np.dtype:
@@ -86,6 +93,9 @@ class Store(Protocol):
     @property
     def grid(self) -> Grid: ...
 
+    @property
+    def is_remote(self) -> bool: ...
+
     def read(self, bands: Sequence[StoredBand], window: Window, out: np.ndarray, warp: Warp | None = None) -> None:
         """Fill `out` with a window of some bands of one type: of its own grid, or else of the warp's."""
         ...
@@ -103,22 +113,38 @@ class DatasetStore:
     grid: Grid
     handles: Handles
     layout: Layout = Layout()
+    blocks: Blocks | None = None  # if they are worth keeping
     can_warp: ClassVar[bool] = True
 
+    @property
+    def is_remote(self) -> bool:
+        return is_remote(self.path)
+
     def read(self, bands: Sequence[StoredBand], window: Window, out: np.ndarray, warp: Warp | None = None) -> None:
-        if warp is None:
-            borrowed = self.handles.borrow(self.path, self.layout.settings or None)
+        if warp:
+            self._decode_warped(bands, window, out, warp)
+        elif not self.blocks or not bands[0].is_plain:
+            self._decode(bands, window, out)
+        elif len(bands) > 1 and self.blocks.are_large(len(out) * out.itemsize) and not self.blocks.hold_all_bands:
+            for band, values in zip(bands, out, strict=True):
+                self.read([band], window, values[None])
         else:
-            view = (warp.grid.affine, warp.grid.window, repr(warp.options))
-            borrowed = self.handles.borrow(self.path, view, partial(self._warped, warp))
-        with self.layout.configured(), borrowed as dataset:
-            if self.layout.transposed and warp is None:
-                _read_transposed(dataset, bands, window, out)
-            else:
-                _read_dataset(dataset, bands, window, out)
+            key = (self.path, out.dtype, *(band.index for band in bands))
+            self.handles.kept.read(key, self.blocks, window, out, partial(self._decode, bands))
 
     def masked_values(self, band: StoredBand) -> None:
         return None
+
+    def _decode(self, bands: Sequence[StoredBand], window: Window, out: np.ndarray) -> None:
+        read = _read_transposed if self.layout.transposed else _read_dataset
+        with self.layout.configured():
+            self.handles.use(self.path, lambda dataset: read(dataset, bands, window, out), self.layout.settings or None)
+
+    def _decode_warped(self, bands: Sequence[StoredBand], window: Window, out: np.ndarray, warp: Warp) -> None:
+        view = (warp.grid.affine, warp.grid.window, repr(warp.options))
+        read = partial(_read_dataset, bands=bands, window=window, out=out)
+        with self.layout.configured():
+            self.handles.use(self.path, read, view, partial(self._warped, warp))
 
     def _warped(self, warp: Warp, dataset: Dataset) -> WarpedVRT:
         crs = self.grid.crs or warp.grid.crs or _ANY_CRS
@@ -167,6 +193,7 @@ class ArrayStore:
     arrays: Sequence[np.ndarray]
     grid: Grid
     can_warp: ClassVar[bool] = False
+    is_remote: ClassVar[bool] = False
 
     def read(self, bands: Sequence[StoredBand], window: Window, out: np.ndarray, warp: Warp | None = None) -> None:
         assert warp is None

@@ -11,6 +11,7 @@ import numpy as np
 from segment.base.cache import Cache
 from segment.base.window import Window
 from segment.raster.grid import Grid
+from segment.raster.pasted import PastedStore
 from segment.raster.reading import DatasetStore, StoredBand, Warp
 
 _CACHED_BYTES = 2**27
@@ -24,6 +25,7 @@ class _SharedStore:
     def __init__(self, bands: Sequence[StoredBand], cache: Cache[np.ndarray]) -> None:
         self._bands = bands
         self._store = bands[0].store
+        self.is_remote = self._store.is_remote
         self._places = {band.index: at for at, band in enumerate(bands)}
         self._cache = cache
 
@@ -55,7 +57,7 @@ def read_together(bands: Sequence[StoredBand]) -> dict[StoredBand, StoredBand]:
     shared = {band: band for band in bands}
     for (store, _), run in groupby(bands, key=lambda band: (band.store, band.dtype)):
         members = list(run)
-        if isinstance(store, DatasetStore) and len(members) > 1:
+        if isinstance(store, DatasetStore | PastedStore) and len(members) > 1:
             together = _SharedStore(members, cache)
             shared |= {band: replace(band, store=together) for band in members}
     return shared

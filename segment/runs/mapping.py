@@ -51,7 +51,7 @@ def map_scene(
     options = request.options
     model = request.model
     if model:
-        with SceneReader(source, options.read, workers, wanted=model.band_set, parts=parts) as reader:
+        with SceneReader(source, options.read, workers, wanted=model.band_set, parts=parts, one_pass=True) as reader:
             scene_map, _ = reader.label(partial(reader.label_once, model, options.finish, take_labels))
         return Mapped(scene_map, scene_map.summary(may_drift=True))
 

@@ -116,7 +116,8 @@ class _PartTask:
             for _ in _kept(scene_map.outcomes(window), self.path(window)):
                 pass
 
-        with SceneReader(self.source, options.read, workers, self.validity, self.model.band_set) as reader:
+        bands = self.model.band_set
+        with SceneReader(self.source, options.read, workers, self.validity, bands, one_pass=True) as reader:
             reader.label_once(self.model, options.finish, keep, resampling=self.resampling)
 
 

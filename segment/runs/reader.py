@@ -16,6 +16,7 @@ from segment.inputs.source import AnySource
 from segment.model.model import Model
 from segment.model.recipe import Recipe
 from segment.raster.footprints import Footprint
+from segment.raster.kept_blocks import KeptBlocks
 from segment.runs.strip_files import StoredStrip, load_strips
 from segment.scenes.census import Census, Validity
 from segment.scenes.opening import open_scene
@@ -50,7 +51,7 @@ class Resampling(NamedTuple):
         return cls(share=float(sample.keys.max()), size=len(sample), seed=seed)
 
 
-class SceneReader(ExitStack):
+class SceneReader:
     """A source, opened by the latest decisions on what is data. Use it as a context manager."""
 
     def __init__(
@@ -62,8 +63,10 @@ class SceneReader(ExitStack):
         wanted: BandSet | None = None,
         opened: Scene | None = None,  # by just these decisions, if that has been done already
         parts: Parts | None = None,
+        one_pass: bool = False,  # If so, costly blocks are not kept for another.
     ) -> None:
-        super().__init__()
+        self._open = ExitStack()
+        self._kept = KeptBlocks(for_later_passes=not one_pass)
         self._source = source
         self._options = options
         self._workers = workers
@@ -72,14 +75,25 @@ class SceneReader(ExitStack):
         self._wanted = wanted
         if opened:
             self.scene = opened
-        else:
+            return
+        with ExitStack() as on_failure:
+            on_failure.push(self)
             self.reopen(validity, wanted)
+            on_failure.pop_all()
+
+    def __enter__(self) -> SceneReader:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._open.close()
+        self._kept.close()
 
     def reopen(self, validity: Validity | None, wanted: BandSet | None) -> None:
         """Open the scene again by these decisions, and with the bands of a model if they are `wanted`."""
-        self.close()
+        self._open.close()
         self._wanted = wanted
-        self.scene = self.enter_context(open_scene(self._source, self._options, wanted, self._workers.map, validity))
+        opening = open_scene(self._source, self._options, wanted, self._workers.map, validity, self._kept)
+        self.scene = self._open.enter_context(opening)
 
     def corrected_by(self, census: Census) -> bool:
         """Open the scene again if a pass's census shows that it was read wrongly, and tell whether it was."""

@@ -85,7 +85,7 @@ class TileToSample(NamedTuple):
 def sample_tile(
     options: Options, bands: BandSet, validity: Validity, tile: TileToSample, workers: Workers
 ) -> SampledScene:
-    with SceneReader(tile.source, options.read, workers, validity, bands) as reader:
+    with SceneReader(tile.source, options.read, workers, validity, bands, one_pass=True) as reader:
         return reader.sample(options.fit, ceiling=tile.ceiling, tile=tile.number)
 
 
@@ -99,7 +99,7 @@ def measure_tile(
 ) -> Sample:
     """A tile's part of a sample, with its features by a recipe that looks far."""
     source, sample = tile
-    with SceneReader(source, options, workers, validity, bands) as reader:
+    with SceneReader(source, options, workers, validity, bands, one_pass=True) as reader:
         return reader.measure(bands, sample, recipe)
 
 
@@ -147,7 +147,9 @@ class TileLabeller:
                 outputs.write_rasters(scene_map, paths)
 
             bands = self.model.band_set
-            with SceneReader(tile.source, options.read, workers, self.validity, bands, tile.copy) as reader:
+            with SceneReader(
+                tile.source, options.read, workers, self.validity, bands, tile.copy, one_pass=True
+            ) as reader:
                 label_once = partial(
                     reader.label_once,
                     self.model,

@@ -27,7 +27,8 @@ class CopiedScene:
         with path.open("wb") as file:
             file.write(np.ascontiguousarray(pixels.values, scene.info.dtype).data)
             file.write(np.ascontiguousarray(pixels.valid).data)
-        info = replace(scene.info, block_shape=scene.info.grid.window.snap(*LATTICE).shape)  # It is read whole.
+        whole = scene.info.grid.window.snap(*LATTICE)
+        info = replace(scene.info, block_shape=whole.shape, fetched_bytes=0)
         return cls(info=info, path=path, cloudy=pixels.cloudy, partial=pixels.partial, census=pixels.census)
 
     def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:

@@ -43,12 +43,14 @@ class Layered:
         self._layers = list(layers.values())
         info = scene.info
         scalings = [_scaling(layer) for layer in self._layers]
+        rasters = {layer.scene for layer in self._layers if isinstance(layer, _RasterBand)}
         self.info = replace(
             info,
             band_set=replace(info.band_set, bands=(*info.band_set.bands, *layers)),
             dtype=np.result_type(info.dtype, np.float32),
             scales=np.append(info.scales, [scale for scale, _ in scalings]),
             offsets=np.append(info.offsets, [offset for _, offset in scalings]),
+            fetched_bytes=info.fetched_bytes + sum(raster.info.fetched_bytes for raster in rasters),
         )
 
     def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from segment.base.waiting import do_each
 from segment.base.window import Window, round_up
 from segment.kernels.dates import median
 from segment.raster.access import environment
@@ -29,7 +30,10 @@ class Mosaic:
         block_shape = first.block_shape
         if first.grid != grid and block_shape[0] != block_shape[1]:  # Strips would run across the whole mosaic.
             block_shape = _USUAL_BLOCK
-        self.info = replace(first, grid=grid, extent=grid.window, block_shape=block_shape)
+        fetched = max(scene.info.fetched_bytes for scene in scenes)
+        if fetched:
+            fetched *= max(len(self._members_in(member.window)) for member in self._members)
+        self.info = replace(first, grid=grid, extent=grid.window, block_shape=block_shape, fetched_bytes=fetched)
 
     def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:
         if out is None:
@@ -39,10 +43,11 @@ class Mosaic:
             self._fill(window, out, valid)
         return Pixels.counted(out, valid, within)
 
+    def _members_in(self, window: Window) -> list[Placed]:
+        return [self._members[at] for at in window.meeting(self._boxes)]
+
     def _fill(self, window: Window, values: np.ndarray, valid: np.ndarray) -> None:
-        tops, bottoms, lefts, rights = self._boxes.T
-        meets = (tops < window.bottom) & (bottoms > window.top) & (lefts < window.right) & (rights > window.left)
-        members = [self._members[at] for at in np.flatnonzero(meets)]
+        members = self._members_in(window)
         if len(members) == 1:
             members[0].fill(window, values, valid)
         elif len(members) * values.nbytes > _MOST_STACK_BYTES and window.height > LATTICE[0]:
@@ -55,16 +60,16 @@ class Mosaic:
 def _fill_with_median(members: Sequence[Placed], window: Window, values: np.ndarray, valid: np.ndarray) -> None:
     views = np.empty((len(members), *values.shape), values.dtype)
     usable = np.zeros((len(members), *valid.shape), bool)
-    count = 0
-    for member in members:
-        member.fill(window, views[count], usable[count])
-        if usable[count].any():
-            count += 1
-    if not count:
+    waits = any(member.scene.info.fetched_bytes for member in members)
+    do_each(lambda at: members[at].fill(window, views[at], usable[at]), range(len(members)), waits)
+    is_seen = usable.any(axis=(1, 2))
+    if not is_seen.any():
         return
+    if not is_seen.all():
+        views, usable = views[is_seen], usable[is_seen]
     limits = np.finfo(values.dtype) if values.dtype.kind == "f" else np.iinfo(values.dtype)
     middle = np.empty(values.shape, values.dtype)
-    median(views[:count], usable[:count], np.array([limits.max], values.dtype), middle)
+    median(views, usable, np.array([limits.max], values.dtype), middle)
     values[:] = middle
     valid[:] = usable.any(axis=0)
 

@@ -10,6 +10,7 @@ from segment.inputs.conventions import interpreted
 from segment.inputs.source import AnySource
 from segment.raster.access import Handles, environment
 from segment.raster.grid import Grid
+from segment.raster.kept_blocks import KeptBlocks
 from segment.scenes.census import Validity
 from segment.scenes.choosing import choose_grid
 from segment.scenes.described import from_headers, settled
@@ -26,6 +27,7 @@ def open_scene(
     wanted: BandSet | None = None,
     map: Map = serial_map,
     validity: Validity | None = None,
+    kept: KeptBlocks | None = None,
 ) -> Iterator[Scene]:
     """Open a source with the bands of a model if they are `wanted`, and else with those of the options.
 
@@ -33,7 +35,7 @@ def open_scene(
     """
     own_bands = wanted and wanted.without_layers()
     validity = validity or Validity()
-    with environment(), closing(Handles()) as handles:
+    with environment(), closing(Handles(kept)) as handles:
         members = described(source, options, own_bands, handles, map)
         is_joined = options.mosaic or len(members) > 1
         if is_joined:

@@ -13,6 +13,7 @@ import numpy as np
 from segment.base.window import Window, round_down
 from segment.base.workers import Map
 from segment.errors import InputError
+from segment.scenes.ahead import map_reads
 from segment.scenes.census import Census
 from segment.scenes.sample import Pool, Sample
 from segment.scenes.scene import LATTICE, MANY_BANDS, Pixels, Scene, SceneInfo
@@ -88,7 +89,7 @@ def sample_scene(
         visited += len(chosen)
         if visited == len(blocks):  # Only now are the keys on the caller's scale.
             pool.ceiling = min(pool.ceiling, ceiling)
-        for found in map(sampler.sample, _parts_by_read(info, chosen)):
+        for found in map_reads(info, sampler.read, sampler.sample, _parts_by_read(info, chosen), map):
             census.add(found.census)
             valid_count += found.valid_count
             if min(valid_count, size.capacity) > size.limit:
@@ -148,9 +149,11 @@ class _BlockSampler:
     tile: int
     pool: Pool  # only consulted, for how many pixels could still get in
 
-    def sample(self, parts: list[Window]) -> _Found:
+    def read(self, parts: list[Window]) -> Pixels:
+        return self.scene.read(Window.around(parts))
+
+    def sample(self, parts: list[Window], pixels: Pixels) -> _Found:
         window = Window.around(parts)
-        pixels = self.scene.read(window)
         samples = []
         total = 0
         for part in parts:

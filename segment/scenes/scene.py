@@ -61,6 +61,7 @@ class SceneInfo:
     scales: np.ndarray  # (bands,); a band's true value is the stored one times its scale, plus its offset
     offsets: np.ndarray
     block_shape: tuple[int, int]  # the smallest window that is cheap to read, in whole lattice cells
+    fetched_bytes: int = 0  # for each pixel of a read, decoded from files on servers
     masked: bool = False  # whether the user's mask rules pixels out
     notes: tuple[str, ...] = ()  # what was decided while opening it
     validity: Validity = field(default_factory=Validity)  # what is taken for data, until a census says otherwise

@@ -14,6 +14,7 @@ import numpy as np
 
 from segment.base.bands import BandSet
 from segment.base.days import day_number
+from segment.base.waiting import do_each
 from segment.base.window import Window
 from segment.cluster.lloyd import group_labels
 from segment.kernels.dates import fill_gaps
@@ -56,7 +57,13 @@ class Series:
             for band in band_set.bands
         ]
         count = len(self._given)
-        self.info = replace(first, band_set=band_set, scales=np.ones(count), offsets=np.zeros(count))
+        self.info = replace(
+            first,
+            band_set=band_set,
+            scales=np.ones(count),
+            offsets=np.zeros(count),
+            fetched_bytes=sum(scene.info.fetched_bytes for scene in self._dates if scene),
+        )
 
     def read(self, window: Window, out: np.ndarray | None = None, within: np.ndarray | None = None) -> Pixels:
         values, valid = self._read_dates(window)
@@ -73,9 +80,12 @@ class Series:
         """The (dates, bands, pixels) of a window, and which (dates, pixels) are valid."""
         values = np.zeros((len(self._dates), self._date_bands, *window.shape), np.float32)
         valid = np.zeros((len(self._dates), window.size), bool)
-        for at, scene in enumerate(self._dates):
-            if scene:
+
+        def read_date(at: int) -> None:
+            if scene := self._dates[at]:
                 valid[at] = scene.read(window, values[at]).valid.ravel()
+
+        do_each(read_date, range(len(self._dates)), waits=self.info.fetched_bytes > 0)
         return values.reshape(*values.shape[:2], -1), valid
 
     def _found_courses(self) -> _Courses:

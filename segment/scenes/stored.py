@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from itertools import compress, groupby
+from itertools import accumulate, compress, groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from segment.base.bands import BandSet
+from segment.base.waiting import do_each
 from segment.base.window import Window, round_up
 from segment.inputs.description import MaskBand
 from segment.raster.access import environment
@@ -58,6 +59,7 @@ class StoredScene:
             scales=np.array([band.scale for band in bands]),
             offsets=np.array([band.offset for band in bands]),
             block_shape=self._block_shape(self._dtype),
+            fetched_bytes=self._fetched_bytes,
             notes=self.notes,
             validity=self.validity,
         )
@@ -124,11 +126,13 @@ class StoredScene:
         """Read the (bands, rows, columns) of a window as they are stored, whether they are data or not."""
         if out is None:
             out = np.empty((len(self.bands), *window.shape), self._dtype)
-        start = 0
-        for group in self._groups:
-            stop = start + len(group)
-            read_onto(self.grid, window, group, out[start:stop], average=True, assumed_nodata=self._known_fill)
-            start = stop
+        ends = accumulate(len(group) for group in self._groups)
+        targets = [(group, out[end - len(group) : end]) for group, end in zip(self._groups, ends, strict=True)]
+
+        def read_group(target: tuple[list[StoredBand], np.ndarray]) -> None:
+            read_onto(self.grid, window, *target, average=True, assumed_nodata=self._known_fill)
+
+        do_each(read_group, targets, waits=self._fetched_bytes > 0)
         return out
 
     def unmasked(self, window: Window, within: np.ndarray | None = None) -> Unmasked:
@@ -172,6 +176,10 @@ class StoredScene:
     @cached_property
     def _dtype(self) -> np.dtype:
         return np.result_type(*(group[0].dtype_on(self.grid) for group in self._groups))
+
+    @cached_property
+    def _fetched_bytes(self) -> int:
+        return sum(self._dtype.itemsize for band in self.bands if band.store.is_remote)
 
     @cached_property
     def _known_fill(self) -> float | None:

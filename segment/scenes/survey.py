@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.base.bands import listing
+from segment.base.waiting import waiting_map
 from segment.base.window import Window
 from segment.base.workers import Map
 from segment.inputs.description import MaskBand
@@ -42,6 +43,8 @@ def surveyed(scene: StoredScene, area: Area | None, map: Map, find_fill: bool) -
 
     Return the stored (bands, pixels) of data that were seen too.
     """
+    if scene.info.fetched_bytes:
+        map = waiting_map
     spots = _look(scene, area, map)
     pixels = np.hstack([spot.pixels for spot in spots])
     if not scene.validity.from_pass:

@@ -1,18 +1,21 @@
 """Visit a scene window by window with each pixel's neighbours at hand, decoding every block once.
 
 A task reads one window, takes the strips above and to the left of it from earlier tasks, and passes its own last rows
-and columns on. So it holds everything around a window that lags the one it read by the halo, and no task reads ahead.
+and columns on. So it holds everything around a window that lags the one it read by the halo.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import TypeVar
 
 from segment.base.window import Window
 from segment.base.workers import Map
-from segment.scenes.halo import HaloWindow, read_padded
+from segment.scenes.ahead import map_reads
+from segment.scenes.halo import HaloWindow, read_padded, read_with_halo
 from segment.scenes.scene import LATTICE, Pixels, Scene, Strip
 
 Outcome = TypeVar("Outcome")
@@ -26,6 +29,17 @@ class _Task:
     to_below: Future[Strip]
     to_right: Future[Strip]
 
+    @contextmanager
+    def passing_errors_on(self) -> Iterator[None]:
+        """Later tasks must not wait for ever."""
+        try:
+            yield
+        except BaseException as error:
+            for strip in (self.to_below, self.to_right):
+                if not strip.done():
+                    strip.set_exception(error)
+            raise
+
 
 def walk(
     scene: Scene, windows: Iterable[Window], halo: int, work: Callable[[HaloWindow], Outcome], map: Map
@@ -36,17 +50,18 @@ def walk(
     than the halo, `work` gets some empty windows.
     """
 
-    def visit(task: _Task) -> Outcome:
-        try:
-            surrounded = _gather(scene, task, halo)
-        except BaseException as error:
-            for strip in (task.to_below, task.to_right):  # Later tasks must not wait for ever.
-                if not strip.done():
-                    strip.set_exception(error)
-            raise
-        return work(surrounded)
+    def read(task: _Task) -> Pixels:
+        with task.passing_errors_on():
+            return read_padded(scene, task.window, _held(task.window, halo))
 
-    return map(visit, _linked_tasks(windows, scene.info.extent))
+    def surround_and_work(task: _Task, pixels: Pixels) -> Outcome:
+        held = _held(task.window, halo)
+        if halo:
+            with task.passing_errors_on():
+                _exchange_strips(task, pixels, held, 2 * halo)
+        return work(HaloWindow(_lagging(task.window, scene.info.extent, halo), held, pixels))
+
+    return map_reads(scene.info, read, surround_and_work, _linked_tasks(windows, scene.info.extent), map)
 
 
 def walk_part(
@@ -70,6 +85,14 @@ def walk_part(
     return chain.from_iterable(walk(scene, read, halo, work_if_inside, map))
 
 
+def visit(
+    scene: Scene, windows: Iterable[Window], halo: int, work: Callable[[HaloWindow], Outcome], map: Map
+) -> Iterator[Outcome]:
+    """Call `work` on a few windows that lie anywhere, each read with its own halo."""
+    read = partial(read_with_halo, scene, halo=halo)
+    return map_reads(scene.info, read, lambda _, source: work(source), windows, map)
+
+
 def _linked_tasks(windows: Iterable[Window], extent: Window) -> Iterator[_Task]:
     last_in_column: dict[int, Future[Strip]] = {}
     last_in_row: dict[int, Future[Strip]] = {}
@@ -89,26 +112,23 @@ def _linked_tasks(windows: Iterable[Window], extent: Window) -> Iterator[_Task]:
         yield task
 
 
-def _gather(scene: Scene, task: _Task, halo: int) -> HaloWindow:
-    """Read a task's window, and exchange strips with its neighbours."""
+def _held(read: Window, halo: int) -> Window:
+    """What a task holds: its window, the strips from earlier tasks, and room for a halo beyond the scene's edge."""
+    return Window(read.top - 2 * halo, read.bottom + halo, read.left - 2 * halo, read.right + halo)
+
+
+def _exchange_strips(task: _Task, pixels: Pixels, held: Window, strip_width: int) -> None:
     read = task.window
-    strip_width = 2 * halo
-    held = Window(read.top - strip_width, read.bottom + halo, read.left - strip_width, read.right + halo)
-    pixels = read_padded(scene, read, held)
+    if task.from_above:
+        _paste(task.from_above.result(), pixels, held)
+    last_rows = Window(read.bottom - strip_width, read.bottom, read.left, read.right)
+    task.to_below.set_result(_copy(last_rows, pixels, held))
 
-    if halo:
-        if task.from_above:
-            _paste(task.from_above.result(), pixels, held)
-        last_rows = Window(read.bottom - strip_width, read.bottom, read.left, read.right)
-        task.to_below.set_result(_copy(last_rows, pixels, held))
-
-        if task.from_left:
-            _paste(task.from_left.result(), pixels, held)
-        # These include rows from above, which is how a corner reaches the task diagonally below.
-        last_columns = Window(held.top, read.bottom, read.right - strip_width, read.right)
-        task.to_right.set_result(_copy(last_columns, pixels, held))
-
-    return HaloWindow(_lagging(read, scene.info.extent, halo), held, pixels)
+    if task.from_left:
+        _paste(task.from_left.result(), pixels, held)
+    # These include rows from above, which is how a corner reaches the task diagonally below.
+    last_columns = Window(held.top, read.bottom, read.right - strip_width, read.right)
+    task.to_right.set_result(_copy(last_columns, pixels, held))
 
 
 def _copy(window: Window, pixels: Pixels, held: Window) -> Strip:

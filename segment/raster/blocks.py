@@ -1,0 +1,41 @@
+"""The pieces in which a dataset is decoded."""
+
+import math
+
+from rasterio.enums import Interleaving
+
+from segment.base.urls import is_remote
+from segment.base.window import Window, round_up
+from segment.raster.access import Dataset
+from segment.raster.kept_blocks import Blocks
+
+# Smaller blocks are joined, since each read has a cost of its own.
+_LEAST_SHAPE = (64, 256)
+_LEAST_FETCHED_PIXELS = 2**18
+_SLOW_DRIVERS = ("JP2OpenJPEG", "JP2KAK", "JP2ECW")
+
+
+def blocks_of(path: str, dataset: Dataset, transposed: bool = False, cuts_strips: bool = False) -> Blocks | None:
+    """A dataset's blocks, or None if a part of one is as quick to read again as to keep.
+
+    Strips on disk are read whole, unless a mosaic `cuts_strips`.
+    """
+    height, width = dataset.block_shapes[0]
+    is_fetched = is_remote(path)
+    is_plain = dataset.driver in ("GTiff", "ENVI", "MEM") and not dataset.compression
+    is_strip = height < _LEAST_SHAPE[0]
+    if dataset.driver == "VRT" or (not is_fetched and (is_plain or (is_strip and not cuts_strips))):
+        return None
+
+    height = round_up(_LEAST_SHAPE[0], height)
+    width = round_up(_LEAST_SHAPE[1], width)
+    if is_fetched:
+        width = round_up(math.isqrt(_LEAST_FETCHED_PIXELS), width)
+        height = round_up(_LEAST_FETCHED_PIXELS // width, height) or height
+    extent = Window(0, dataset.height, 0, dataset.width)
+    return Blocks(
+        extent=Window(0, dataset.width, 0, dataset.height) if transposed else extent,
+        shape=(width, height) if transposed else (height, width),
+        are_costly=is_fetched or dataset.driver in _SLOW_DRIVERS,
+        hold_all_bands=dataset.interleaving == Interleaving.pixel,
+    )
