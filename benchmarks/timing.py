@@ -1,5 +1,6 @@
 """Time whole processes in turn, and print tables of them."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def measure(command, environment=None):
         ran = subprocess.run(
             [sys.executable, "-c", MEASURE, *words],
             cwd=scratch,
-            env=environment,
+            env=(environment or os.environ) | {"PYTHONDONTWRITEBYTECODE": ""},  # An installed package is compiled.
             capture_output=True,
             text=True,
         )

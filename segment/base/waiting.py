@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 
-from segment.base.workers import Item, Outcome, serial_map
+from segment.base.urls import is_remote
+from segment.base.workers import Item, Map, Outcome, serial_map
 
 MOST_WAITING = 16
 
@@ -45,6 +46,11 @@ def waiting_map(
             yield oldest()
     finally:
         wait([future for _, future in pending if not future.cancel()])
+
+
+def map_for(path: str, otherwise: Map = serial_map) -> Map:
+    """The `Map` for work on files such as this one."""
+    return waiting_map if is_remote(path) else otherwise
 
 
 def do_each(function: Callable[[Item], object], items: Sequence[Item], waits: bool) -> None:

@@ -5,12 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from segment.base.bands import name_key
 from segment.base.urls import redact
+from segment.base.waiting import map_for
 from segment.errors import InputError
 from segment.inputs import band_words
 from segment.inputs.assets import Asset
@@ -47,7 +49,8 @@ def describe_assets(
     band_assets = [asset for asset in assets if not asset.quality]
     if not band_assets:
         raise InputError(f"{name} has no bands. Give at least one raster that is not a QA layer.")
-    files = [_asset_contents(asset, handles) for asset in band_assets]
+    each = map_for(band_assets[0].href)
+    files = list(each(partial(_asset_contents, handles=handles), band_assets))
     paired = _carry_data_masks(files)
 
     bands = []

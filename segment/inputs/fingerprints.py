@@ -4,10 +4,12 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from segment.base.urls import is_remote, query_without_credentials, redact
+from segment.base.waiting import map_for
 from segment.errors import InputError
 from segment.inputs.archives import container
 from segment.raster import remote, vsi
@@ -34,13 +36,15 @@ def fingerprint(paths: Sequence[str]) -> str | None:
 
     None if we cannot tell whether they have changed: a file is in memory, or its server does not say.
     """
-    facts: dict[str, list[tuple]] = {}
+    first_paths: dict[str, str] = {}
+    for path in paths:
+        first_paths.setdefault(container(path), path)
+    each = map_for(paths[0])
     try:
+        facts = dict(zip(first_paths, each(partial(_facts, alone=len(paths) == 1), first_paths.values()), strict=True))
         for path in paths:
             file = container(path)
-            if file not in facts:
-                facts[file] = _facts(path, alone=len(paths) == 1)
-            elif path != file and suffix_of(path) == ".vrt":  # It may name files outside its archive.
+            if path not in (file, first_paths[file]) and suffix_of(path) == ".vrt":  # It may name files outside.
                 facts[file] += _new(_facts(path, alone=False), facts[file])
     except _CannotTell:
         return None

@@ -9,6 +9,7 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from segment.base.urls import redact
+from segment.base.waiting import map_for
 from segment.inputs.archives import container
 from segment.inputs.assets import Asset
 from segment.inputs.describe import describe_assets
@@ -90,7 +91,8 @@ class Source:
         if self.guess:
             return fingerprint(self.paths)
         if self.members:
-            parts = [member.fingerprint() for member in self.members]
+            each = map_for(self.paths[0])
+            parts = list(each(Source.fingerprint, self.members))
         else:
             planetary.expect(self.paths)
             parts = [fingerprint([planetary.signed(path) for path in self.paths])]

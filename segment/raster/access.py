@@ -5,7 +5,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,7 +23,7 @@ from segment.raster import jpeg2000, planetary, remote, vsi
 from segment.raster.buckets import setting, signing, unsigned_settings
 from segment.raster.failures import is_truncated_envi, why_unopened, why_unread
 from segment.raster.grid import Grid
-from segment.raster.holders import files_on_servers, holder
+from segment.raster.holders import files_on_servers, holder, suffix_of
 from segment.raster.kept_blocks import KeptBlocks
 from segment.raster.turns import turns
 
@@ -180,6 +180,17 @@ def open_dataset(path: str, fresh: bool = True) -> Dataset:
             return dataset
     dataset.close()
     raise InputError(f"{redact(path)} is shorter than its header says, so it is truncated. Copy or download it again.")
+
+
+def remote_size(url: str) -> int:
+    """The bytes of a file on a server. It is 0 if the server does not say, or if the file only names others."""
+    with environment(), _hiding_tokens(url), suppress(ValueError):
+        path = vsi.gdal_path(url)
+        if vsi.is_on_server(path) and suffix_of(path) != ".vrt":
+            with signing(path):
+                file = remote.look_up(path)
+            return file.size if file else 0
+    return 0
 
 
 def _open_as_named(name: str, fresh: bool) -> Dataset:

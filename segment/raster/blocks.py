@@ -36,6 +36,7 @@ def blocks_of(path: str, dataset: Dataset, transposed: bool = False, cuts_strips
     return Blocks(
         extent=Window(0, dataset.width, 0, dataset.height) if transposed else extent,
         shape=(width, height) if transposed else (height, width),
-        are_costly=is_fetched or dataset.driver in _SLOW_DRIVERS,
+        are_slow=dataset.driver in _SLOW_DRIVERS,
+        are_fetched=is_fetched,
         hold_all_bands=dataset.interleaving == Interleaving.pixel,
     )

@@ -27,7 +27,8 @@ class Blocks(NamedTuple):
 
     extent: Window
     shape: tuple[int, int]
-    are_costly: bool  # to decode or to fetch, so much so that a copy on disk is far quicker
+    are_slow: bool  # to decode, so much so that a copy on disk is far quicker
+    are_fetched: bool
     hold_all_bands: bool  # If not, one band can be decoded without the others.
 
     def are_large(self, pixel_bytes: int) -> bool:
@@ -66,12 +67,13 @@ class _Shelf:
 class KeptBlocks:
     """The blocks of one scene's files, in memory and then in a temporary file. It is safe to share between threads.
 
-    A block that a read takes only a part of is kept until its last pixel has been read. A costly one stays
-    `for_later_passes`.
+    A block that a read takes only a part of is kept until its last pixel has been read. `for_later_passes`, slow
+    blocks all stay, and fetched ones stay until the first whole pass is under way.
     """
 
     def __init__(self, for_later_passes: bool = False) -> None:
         self._for_later_passes = for_later_passes
+        self.in_whole_pass = False
         self._wanted = _Shelf(_WANTED_BYTES)
         self._passed = _Shelf(_PASSED_BYTES)  # A thread may be a little behind the one that read the last pixel.
         self._spill = Spill(_SPILLED_BYTES)
@@ -82,7 +84,8 @@ class KeptBlocks:
         """Fill `out` with a window of the bands that `bands` identifies."""
         covered = window.snap(*blocks.shape).clip(blocks.extent)
         keys = [_Key(bands, block) for block in covered.cut(*blocks.shape)]
-        is_lasting = blocks.are_costly and self._for_later_passes
+        is_costly = blocks.are_slow or (blocks.are_fetched and not self.in_whole_pass)
+        is_lasting = is_costly and self._for_later_passes
         if covered == window and not is_lasting and not any(map(self._has, keys)):
             decode(window, out)
             return

@@ -26,7 +26,6 @@ _PLAIN_SOURCES = ("SimpleSource", "ComplexSource")
 _PLAIN_PARTS = {"SourceFilename", "SourceBand", "SourceProperties", "SrcRect", "DstRect", "NODATA"}
 _WHOLE_PIXEL_TOLERANCE = 1e-6
 _FLOAT_TOLERANCE = 4 * float(np.finfo(np.float32).eps)  # as GDAL compares a value with nodata
-_LEAST_BLOCK_SIDE = 512
 
 
 class _Paste(NamedTuple):
@@ -46,6 +45,11 @@ class _Band(NamedTuple):
     background: float
 
 
+class _Source(NamedTuple):
+    store: DatasetStore
+    dtypes: tuple[str, ...]  # of its bands
+
+
 class _NotPlain(Exception):
     """A VRT does more than paste."""
 
@@ -56,9 +60,9 @@ class PastedStore:
 
     whole: DatasetStore  # the VRT as GDAL reads it
     bands: tuple[_Band, ...]
-    block_shape: tuple[int, int]
+    block_shape: ClassVar[tuple[int, int]] = (512, 512)
     can_warp: ClassVar[bool] = True
-    _sources: dict[str, DatasetStore] = field(default_factory=dict)
+    _sources: dict[str, _Source] = field(default_factory=dict)
 
     @classmethod
     def of(cls, whole: DatasetStore, dataset: Dataset) -> "PastedStore | None":
@@ -71,7 +75,7 @@ class PastedStore:
             bands = tuple(_band(band, folder, whole.grid.window) for band in root.findall("VRTRasterBand"))
         except (_NotPlain, KeyError, ValueError, ElementTree.ParseError):
             return None
-        return cls(whole, bands, _block_shape(root))
+        return cls(whole, bands)
 
     @property
     def grid(self) -> Grid:
@@ -104,7 +108,10 @@ class PastedStore:
         pasted: list[Window] = []
         for at in window.meeting(boxes):
             paste = own[0].pastes[at]
-            source = self._source(paste.path)
+            source, dtypes = self._source(paste.path)
+            if set(dtypes) != {bands[0].dtype.name} or max(made.indexes[at] for made in own) > len(dtypes):
+                self.whole.read(bands, window, out)  # GDAL converts the values, or says what is wrong.
+                return
             down, across = paste.offset
             part = paste.window.clip(window).clip(source.grid.window.moved(-down, -across))
             if not part.size:
@@ -134,16 +141,17 @@ class PastedStore:
             for at in set(self._first_alike)
         }
 
-    def _source(self, path: str) -> DatasetStore:
+    def _source(self, path: str) -> _Source:
         """A file, which is opened when it is first needed."""
         if path not in self._sources:
             handles = self.whole.handles
 
-            def store_of(dataset: Dataset) -> DatasetStore:
+            def opened(dataset: Dataset) -> _Source:
                 blocks = blocks_of(path, dataset, cuts_strips=True)
-                return DatasetStore(path, Grid(dataset.height, dataset.width), handles, blocks=blocks)
+                store = DatasetStore(path, Grid(dataset.height, dataset.width), handles, blocks=blocks)
+                return _Source(store, dataset.dtypes)
 
-            self._sources[path] = handles.use(path, store_of)
+            self._sources[path] = handles.use(path, opened)
         return self._sources[path]
 
 
@@ -163,7 +171,7 @@ def _band(element: ElementTree.Element, folder: str, extent: Window) -> _Band:
     if not data_type.startswith("Float") and not _fits(background, data_type):
         raise _NotPlain
     sources = [child for child in element if child.tag.endswith("Source")]
-    pastes = tuple(_paste(source, folder, extent, data_type) for source in sources)
+    pastes = tuple(_paste(source, folder, extent) for source in sources)
     return _Band(pastes, tuple(int(source.findtext("SourceBand", "1")) for source in sources), background)
 
 
@@ -172,13 +180,9 @@ def _fits(value: float, integer_type: str) -> bool:
     return value.is_integer() and limits.min <= value <= limits.max
 
 
-def _paste(source: ElementTree.Element, folder: str, extent: Window, data_type: str) -> _Paste:
+def _paste(source: ElementTree.Element, folder: str, extent: Window) -> _Paste:
     name = source.find("SourceFilename")
-    properties = source.find("SourceProperties")
     if source.tag not in _PLAIN_SOURCES or {child.tag for child in source} - _PLAIN_PARTS or name is None:
-        raise _NotPlain
-    has_other_type = properties is None or properties.get("DataType") != data_type
-    if has_other_type and source.find("NODATA") is not None:  # Its nodata may not survive the conversion.
         raise _NotPlain
     path = source_path(name.text or "", folder if name.get("relativeToVRT") == "1" else "")
     taken = _rectangle(source.find("SrcRect"))
@@ -197,12 +201,3 @@ def _rectangle(element: ElementTree.Element | None) -> Window:
         raise _NotPlain
     top, height, left, width = np.rint(numbers).astype(int).tolist()
     return Window(top, top + height, left, left + width)
-
-
-def _block_shape(root: ElementTree.Element) -> tuple[int, int]:
-    """Squares as large as the blocks of the first source."""
-    properties = root.find(".//SourceProperties")
-    side = _LEAST_BLOCK_SIDE
-    if properties is not None:
-        side = max(side, min(int(properties.get(name, "1")) for name in ("BlockXSize", "BlockYSize")))
-    return side, side

@@ -73,7 +73,9 @@ def _ask(path: str) -> RemoteFile | None:
 
 
 def find_sidecars(file: RemoteFile) -> list[RemoteFile]:
-    """Ask the server for the few files that would be read with this one."""
+    """Ask the server for the few files that would be read with this one, unless it has said that there are none."""
+    if _known_sidecars.get(file) == []:
+        return []
     found = []
     for path in _sidecar_paths(file.path):
         with vsi.failed_statuses():

@@ -50,6 +50,7 @@ class Shapes:
         import shapely
 
         from segment.raster.reprojection import Parts, on_grid
+        from segment.raster.rings import Burner
 
         parts = Parts.of(features.geometries, np.arange(len(features.geometries)))
         dimensions = shapely.get_dimensions(parts.geometries)
@@ -66,10 +67,8 @@ class Shapes:
         are_points = shapely.get_dimensions(parts.geometries) == POINT
         self._points = parts.take(are_points)
         self._outlines = parts.take(~are_points)
-        bounds = shapely.bounds(self._outlines.geometries)
-        self._lows = bounds[:, :2]
-        self._highs = bounds[:, 2:]
-        self.extent = _extent(bounds, grid)  # of the lines and polygons
+        self._burner = Burner(self._outlines.geometries, self._outlines.features + 1)
+        self.extent = _extent(shapely.bounds(self._outlines.geometries), grid)  # of the lines and polygons
 
     @classmethod
     def read(cls, path: str, grid: Grid, prefer_polygons: bool = False) -> Shapes:
@@ -110,17 +109,7 @@ class Shapes:
 
     def burn(self, window: Window) -> np.ndarray:
         """The number, from 1, of the feature whose polygon holds each pixel's centre; 0 outside all."""
-        from rasterio.features import rasterize
-
-        part = self.grid.part(window)
-        west, south, east, north = part.bounds
-        near = (self._lows <= (east, north)).all(axis=1)
-        near &= (self._highs >= (west, south)).all(axis=1)
-        if not near.any():
-            return np.zeros(window.shape, np.uint32)
-        chosen = self._outlines.take(near)
-        numbered = list(zip(chosen.geometries, (chosen.features + 1).tolist(), strict=True))
-        return np.asarray(rasterize(numbered, window.shape, transform=part.affine, dtype="uint32"))
+        return self._burner.burn(self.grid, window)
 
     def points(self) -> FeaturePixels:
         """Every point, whether or not it is on the grid."""

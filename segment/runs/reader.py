@@ -139,6 +139,7 @@ class SceneReader:
         from segment.label.resampling import WholeSample
         from segment.label.scene_map import THUMBNAIL_SIDE, SceneMap
 
+        self._kept.in_whole_pass = True
         whole_sample = None
         if resampling:
             whole_sample = WholeSample(self.scene.info, *resampling, tile=tile)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 
-from segment.base.workers import Workers, serial_map
+from segment.base.waiting import map_for
+from segment.base.workers import Workers
 from segment.inputs.source import Source
 from segment.label.summary import SceneSummary
 from segment.model.model import Model
@@ -110,7 +111,7 @@ class TileWork:
     def _tile_identities(self, model: Digest | None) -> Iterator[Identity]:
         """Each tile's own identity. That of a remote tile takes a request, so those are made on threads."""
         identify = partial(self.identities.of_tile, model)
-        map = serial_map if self.sources[0].size() else self.workers.map
+        map = map_for(self.sources[0].paths[0])
         return map(identify, self.sources)
 
     def _plan(self, at: int, identity: Identity) -> _TilePlan:

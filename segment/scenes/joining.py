@@ -11,6 +11,7 @@ import numpy as np
 from segment.base.bands import Band, BandSet, listing
 from segment.base.days import day_number
 from segment.base.options import ReadOptions
+from segment.base.waiting import waiting_map
 from segment.base.window import Window
 from segment.base.workers import Map, serial_map
 from segment.errors import EmptySceneError, InputError
@@ -160,7 +161,8 @@ class Joining:
         bands = first.scene.info.band_set
         if wanted:
             wanted.check_units(bands.units, first.scene.info.name)
-        members = [first, *filter(None, self.map(partial(open_member, wanted or bands), scenes))]
+        map = waiting_map if first.scene.info.fetched_bytes else self.map
+        members = [first, *filter(None, map(partial(open_member, wanted or bands), scenes))]
         for member in members[1:]:
             _check_same_scale(first, member)
         return members

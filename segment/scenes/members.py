@@ -6,6 +6,7 @@ from functools import partial
 from segment.base.bands import BandSet
 from segment.base.days import split_date
 from segment.base.options import ReadOptions
+from segment.base.waiting import map_for
 from segment.base.workers import Map
 from segment.errors import InputError
 from segment.inputs.dates import dates_in
@@ -20,6 +21,8 @@ def described(
 ) -> list[Description]:
     """One description, or one for each member of a mosaic or a time series."""
     members = source.members if isinstance(source, Source) else ()
+    if members:
+        map = map_for(members[0].paths[0], otherwise=map)
     if options.mosaic:
         wholes = map(partial(_with_date, handles), members or [source])
         return [date for whole in wholes for date in dates_in(whole) or [whole]]
