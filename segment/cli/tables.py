@@ -1,15 +1,19 @@
 """Results as lines of text."""
 
+from __future__ import annotations
+
 import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-from segment.compare.assessment import Assessment
-from segment.compare.statement import estimate_rows
 from segment.export import wording
 from segment.label.summary import ClassSummary
 from segment.model.model import Model
-from segment.runs.change_result import ChangeResult
+
+if TYPE_CHECKING:
+    from segment.compare.assessment import Assessment
+    from segment.runs.change_result import ChangeResult
 
 _LONGEST_HEADING = 12
 _LINE_WIDTH = 100
@@ -66,6 +70,8 @@ def assessment_lines(result: Assessment) -> list[str]:
 
 
 def _weighted_lines(result: Assessment) -> list[str]:
+    from segment.compare.statement import estimate_rows  # It imports shapely, which a map need not wait for.
+
     if result.weighted_accuracy is None:
         return []
     return ["Weighted by area:", *_aligned(estimate_rows(result.areas), text_columns=(0,)), ""]

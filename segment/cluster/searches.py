@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.kernels.centres import label_nearest, padded
-from segment.kernels.tree import most_symmetric
+from segment.kernels.packets import most_symmetric, two_nearest_within
 from segment.model.rule import Rule
 from segment.points.kdtree import KDTree
 
 MOST_SCANNED_CENTRES = 255  # Beyond this a KD-tree is used. Up to it, a centre's number fits in a byte.
 NO_SQUARES = np.empty(0, np.float32)  # Tells the kernel not to record distances.
 NO_GROUP = -1
+FLOAT32_ERROR = 1e-5  # far more than that of a distance, as a share of the size of the coordinates
 
 
 class Scan:
@@ -59,11 +60,24 @@ class NearestSearch:
 
     def __init__(self, centres: np.ndarray) -> None:
         self.tree = KDTree(centres)
+        self._extent = np.abs(self.tree.points).max(axis=0).sum()
+        with np.errstate(over="ignore"):
+            self._rough_nodes = [array.astype(np.float32) for array in self.tree.nodes]
 
     def best_centres(self, points: np.ndarray) -> np.ndarray:
-        """Return the number of each point's nearest centre."""
-        neighbours = self.tree.nodes.two_nearest(points)
-        return self.tree.rows[neighbours.slots]
+        """Return the number of each point's nearest centre. Where float32 leaves a doubt, float64 decides."""
+        nodes = self.tree.nodes
+        boxes, leaves = self._rough_nodes
+        order = nodes.near_together(points)
+        with np.errstate(over="ignore", invalid="ignore"):
+            queries = _columns(points.astype(np.float32), order)
+            first, second, found = two_nearest_within(boxes, leaves, queries, np.full(len(points), np.inf))
+            is_clear = (second - first > FLOAT32_ERROR * (first + self._extent)) & (second < np.inf)
+        slots = np.empty_like(order)
+        slots[order] = found
+        in_doubt = order[~is_clear]
+        slots[in_doubt] = nodes.two_nearest(points[in_doubt]).slots
+        return self.tree.rows[slots]
 
     def confidence(self, points: np.ndarray, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Return each point's margin over the nearest centre whose value is not its label."""
@@ -121,8 +135,11 @@ class SymmetrySearch:
     def _candidates(self, points: np.ndarray, groups: np.ndarray, skipped: np.ndarray) -> _Candidates:
         """Search, for each point, the centres whose group is not the one that it skips."""
         boxes, leaves = self.tree.nodes
-        chosen, distances = most_symmetric(boxes, leaves, points, self.centres, groups, skipped)
-        return _Candidates(*chosen, *distances)
+        order = self.tree.nodes.near_together(points)
+        found = most_symmetric(boxes, leaves, _columns(points, order), self.centres, groups, skipped[order])
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return _Candidates(*(row[places] for rows in found for row in rows))
 
 
 def search_for(rule: Rule) -> Scan | NearestSearch | SymmetrySearch:
@@ -133,6 +150,11 @@ def search_for(rule: Rule) -> Scan | NearestSearch | SymmetrySearch:
     if len(rule.centres) > MOST_SCANNED_CENTRES:
         return NearestSearch(rule.centres)
     return Scan(rule.centres)
+
+
+def _columns(points: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Return (n, features) points as (features, n), in another order."""
+    return np.ascontiguousarray(points.take(order, axis=0).T)
 
 
 def _margin(best: np.ndarray, rival: np.ndarray) -> np.ndarray:

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from segment.base.window import Window
-from segment.kernels.centres import padded
-from segment.kernels.features import compress, double, halve, mix, project, roughness, smooth, tabulate_logs
+from segment.kernels.features import GROUP, compress, double, halve, mix, project, roughness, smooth, tabulate_logs
 from segment.model.recipe import Compress, Halved, Joined, Mix, Recipe, Smooth, Spectral, Step, Texture, halo_of
 from segment.scenes.halo import HaloWindow
 from segment.scenes.scene import SceneInfo
@@ -32,7 +31,7 @@ class Projector:
         stored_floors = (floors - offsets) / scales
         log_gains = scales / np.where(is_logged, log_scales, np.inf)
         self._band_table = np.column_stack([origins, gains, *step.limits, step.middle, stored_floors, log_gains])
-        self._matrix = padded(step.matrix)
+        self._matrix = np.pad(step.matrix.astype(np.float32), ((0, 0), (0, -len(step.origin) % GROUP)))
         self._root = step.root
         self._is_logged = is_logged.any()
         self._logs: dict[np.dtype, np.ndarray] = {}

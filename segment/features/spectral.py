@@ -50,7 +50,8 @@ class FittedSpectral(NamedTuple):
 
 def usual_range(sample: Sample, tail_share: float = _TAIL_SHARE) -> BandRange:
     """Each band's range but for its tails, so that a hot pixel steers neither end."""
-    ordered = np.sort(_statistics_part(sample).pixels, axis=1)
+    pixels = _statistics_part(sample).pixels
+    ordered = np.sort(pixels, axis=1, kind="stable" if pixels.itemsize <= 2 else None)  # That is a radix sort.
     count = ordered.shape[1]
     tail = max(int(tail_share * count), min(_FEWEST_IN_TAIL, count // 100))
     low = ordered[:, [tail]].astype(np.float64)

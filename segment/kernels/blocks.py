@@ -1,10 +1,13 @@
 """Neighbours of reflected points within small blocks of a sample, where trying them all beats a tree tenfold."""
 
+from typing import Any
+
 import numpy as np
 
 from segment.kernels import kernel
 
 _PASS_FEATURES = 6  # One pass keeps this many in registers. Fewer are padded, and more take a pass each.
+_INFINITY: Any = np.float32(np.inf)
 _LANES = 16  # Loops over a multiple of this many points leave no slow remainder.
 
 
@@ -12,9 +15,16 @@ _LANES = 16  # Loops over a multiple of this many points leave no slow remainder
 def _two_least(first: float, second: float, square: float) -> tuple[float, float]:
     """Return the two least distinct values, given the two so far and another. It has no branch, so it vectorises."""
     loser = square if square > first else first
-    new_second = loser if (loser < second) & (square != first) else second
+    loser = loser if square != first else _INFINITY
+    new_second = loser if loser < second else second
     new_first = square if square < first else first
     return new_first, new_second
+
+
+@kernel()
+def _square_of_sum(x: tuple[float, ...], y: tuple[float, ...]) -> float:
+    d0, d1, d2, d3, d4, d5 = x[0] + y[0], x[1] + y[1], x[2] + y[2], x[3] + y[3], x[4] + y[4], x[5] + y[5]
+    return d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3 + d4 * d4 + d5 * d5
 
 
 @kernel()
@@ -43,13 +53,15 @@ def block_asymmetries(X: np.ndarray, labels: np.ndarray, centres: np.ndarray, bo
             for i in range(padded_count):
                 nearest[0, i] = nearest[1, i] = np.inf
             if features <= _PASS_FEATURES:
-                for j in range(count):
-                    y0, y1, y2, y3, y4, y5 = own[0, j], own[1, j], own[2, j], own[3, j], own[4, j], own[5, j]
+                # Two reflections at a time halve the loads. The last may come twice, and then counts once.
+                for j in range(0, count, 2):
+                    other = min(j + 1, count - 1)
+                    y = (own[0, j], own[1, j], own[2, j], own[3, j], own[4, j], own[5, j])
+                    z = (own[0, other], own[1, other], own[2, other], own[3, other], own[4, other], own[5, other])
                     for i in range(padded_count):
-                        d0, d1, d2 = own[0, i] + y0, own[1, i] + y1, own[2, i] + y2
-                        d3, d4, d5 = own[3, i] + y3, own[4, i] + y4, own[5, i] + y5
-                        square = d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3 + d4 * d4 + d5 * d5
-                        nearest[0, i], nearest[1, i] = _two_least(nearest[0, i], nearest[1, i], square)
+                        x = (own[0, i], own[1, i], own[2, i], own[3, i], own[4, i], own[5, i])
+                        first, second = _two_least(nearest[0, i], nearest[1, i], _square_of_sum(x, y))
+                        nearest[0, i], nearest[1, i] = _two_least(first, second, _square_of_sum(x, z))
             else:
                 for j in range(count):
                     for i in range(padded_count):

@@ -1,7 +1,7 @@
 """Nearest-centre loops: labelling, k-means++ seeding and Lloyd's iterations.
 
 They work on blocks of points stored band by band, so that one instruction handles many points. Features are padded
-with zeros to a multiple of four, the number that one pass over a block keeps in registers.
+with zeros to four or six, which one pass over a block keeps in registers, or else to a multiple of four.
 """
 
 import math
@@ -12,6 +12,8 @@ from segment.kernels import kernel
 
 BLOCK = 512  # points
 PASS = 4  # features
+WIDE_PASS = 6  # as many as most recipes give
+RUN = 32  # points that are checked at once for a change of cluster
 CACHE_LINE = 64  # bytes
 FLOAT_BYTES = 4
 # The rows of a block's work space: the least squared distance so far, its centre, and a sum in progress.
@@ -22,9 +24,11 @@ WORK_ROWS = 3
 
 
 def padded(rows: np.ndarray) -> np.ndarray:
-    """Return a float32 copy whose last axis is filled up with zeros to a multiple of four."""
+    """Return a float32 copy whose last axis is filled up with zeros to a width that the kernels take."""
     features = rows.shape[-1]
     width = PASS * math.ceil(features / PASS)
+    if PASS < features <= WIDE_PASS:
+        width = WIDE_PASS
     wide = np.zeros((*rows.shape[:-1], width), np.float32)
     wide[..., :features] = rows
     return wide
@@ -65,23 +69,39 @@ def _aligned(rows: int) -> np.ndarray:
     return spare[start : start + rows * BLOCK].reshape(rows, BLOCK)
 
 
+@kernel(inline=True)
+def _keep_nearer(work: np.ndarray, i: int, k: int, square: float) -> None:
+    best, which = work[BEST, i], work[WHICH, i]
+    # A choice here would become a masked store, which takes twice as long as all the rest on some processors.
+    work[WHICH, i] = which + (np.float32(k) - which) * np.float32(square < best)
+    work[BEST, i] = square if square < best else best
+
+
 @kernel()
 def _offer(block: np.ndarray, centres: np.ndarray, work: np.ndarray) -> None:
     """Record in `work` wherever one of the centres is nearer than the best so far. A NaN centre never is."""
-    last = centres.shape[1] - PASS
+    width = centres.shape[1]
     for k in range(len(centres)):
-        for f in range(0, last, PASS):
-            c0, c1, c2, c3 = centres[k, f], centres[k, f + 1], centres[k, f + 2], centres[k, f + 3]
+        c0, c1, c2, c3 = centres[k, 0], centres[k, 1], centres[k, 2], centres[k, 3]
+        if width == PASS:
             for i in range(BLOCK):
-                work[PARTIAL, i] += _square(block, f, i, c0, c1, c2, c3)
-        c0, c1, c2, c3 = centres[k, last], centres[k, last + 1], centres[k, last + 2], centres[k, last + 3]
-        for i in range(BLOCK):
-            square = work[PARTIAL, i] + _square(block, last, i, c0, c1, c2, c3)
-            best, which = work[BEST, i], work[WHICH, i]
-            # A choice here would become a masked store, which takes twice as long as all the rest on some processors.
-            work[WHICH, i] = which + (np.float32(k) - which) * np.float32(square < best)
-            work[BEST, i] = square if square < best else best
-            work[PARTIAL, i] = 0
+                _keep_nearer(work, i, k, _square(block, 0, i, c0, c1, c2, c3))
+        elif width == WIDE_PASS:
+            c4, c5 = centres[k, 4], centres[k, 5]
+            for i in range(BLOCK):
+                e, f = block[4, i] - c4, block[5, i] - c5
+                _keep_nearer(work, i, k, _square(block, 0, i, c0, c1, c2, c3) + (e * e + f * f))
+        else:
+            for i in range(BLOCK):
+                work[PARTIAL, i] = _square(block, 0, i, c0, c1, c2, c3)
+            for first in range(PASS, width, PASS):
+                c0, c1, c2, c3 = centres[k, first], centres[k, first + 1], centres[k, first + 2], centres[k, first + 3]
+                if first + PASS < width:
+                    for i in range(BLOCK):
+                        work[PARTIAL, i] += _square(block, first, i, c0, c1, c2, c3)
+                else:
+                    for i in range(BLOCK):
+                        _keep_nearer(work, i, k, work[PARTIAL, i] + _square(block, first, i, c0, c1, c2, c3))
 
 
 @kernel()
@@ -193,6 +213,33 @@ def seed_centres(blocks: np.ndarray, weights: np.ndarray, population: np.ndarray
 
 
 @kernel()
+def _move_points(
+    block: np.ndarray, weights: np.ndarray, nearest: np.ndarray, labels: np.ndarray, sums: np.ndarray
+) -> bool:
+    """Move each point of a block to its nearest centre, in `labels` and in the `sums`. Tell whether any has moved."""
+    features = len(block)
+    moved = False
+    for start in range(0, BLOCK, RUN):
+        first = np.uint64(start)
+        changes = 0
+        for i in range(np.uint64(RUN)):  # Few points move, and this vectorises.
+            changes += nearest[first + i] != labels[first + i]
+        if not changes:
+            continue
+        for i in range(first, first + np.uint64(RUN)):
+            if nearest[i] != labels[i] and weights[i] > 0:
+                old, new, weight = np.uint32(labels[i]), np.uint32(nearest[i]), np.float64(weights[i])
+                labels[i] = nearest[i]
+                moved = True
+                for f in range(features):
+                    sums[old, f] -= weight * block[f, i]
+                    sums[new, f] += weight * block[f, i]
+                sums[old, features] -= weight
+                sums[new, features] += weight
+    return moved
+
+
+@kernel()
 def lloyd(
     blocks: np.ndarray, weights: np.ndarray, spreads: np.ndarray, population: np.ndarray, steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -219,16 +266,7 @@ def lloyd(
             moved = False
             for b in range(count):
                 _nearest(blocks[b], centres, work)
-                for i in range(BLOCK):
-                    if work[WHICH, i] != labels[b, i] and weights[b, i] > 0:
-                        old, new, weight = np.uint32(labels[b, i]), np.uint32(work[WHICH, i]), np.float64(weights[b, i])
-                        labels[b, i] = work[WHICH, i]
-                        moved = True
-                        for f in range(features):
-                            sums[old, f] -= weight * blocks[b, f, i]
-                            sums[new, f] += weight * blocks[b, f, i]
-                        sums[old, features] -= weight
-                        sums[new, features] += weight
+                moved |= _move_points(blocks[b], weights[b], work[WHICH], labels[b], sums)
             for number in range(k):
                 if sums[number, features] > 0:
                     for f in range(features):

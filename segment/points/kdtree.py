@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segment.kernels.packets import curve_keys
 from segment.kernels.tree import LEAF, fill, two_nearest
 
 ROOT = 1  # The nodes form a binary heap: the children of node n are 2n and 2n + 1.
@@ -27,6 +28,10 @@ class Nodes(NamedTuple):
         """Find the two nearest points to each query, which is given on the tree's axes."""
         distances, slots = two_nearest(self.boxes, self.leaves, queries)
         return Neighbours(distances, slots)
+
+    def near_together(self, queries: np.ndarray) -> np.ndarray:
+        """Return an order of some queries in which each is near the last."""
+        return np.argsort(curve_keys(queries, self.boxes[ROOT]), kind="stable")
 
 
 class KDTree:

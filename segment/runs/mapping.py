@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from segment.base.bands import BandSet
@@ -50,12 +51,15 @@ def map_scene(
     """
     options = request.options
     model = request.model
-    if model:
-        with SceneReader(source, options.read, workers, wanted=model.band_set, parts=parts, one_pass=True) as reader:
+    wanted = model.band_set if model else None
+    with (
+        in_background(partial(import_module, "segment.kernels")),
+        SceneReader(source, options.read, workers, wanted=wanted, parts=parts, one_pass=bool(model)) as reader,
+    ):
+        if model:
             scene_map, _ = reader.label(partial(reader.label_once, model, options.finish, take_labels))
-        return Mapped(scene_map, scene_map.summary(may_drift=True))
+            return Mapped(scene_map, scene_map.summary(may_drift=True))
 
-    with SceneReader(source, options.read, workers, parts=parts) as reader:
         LeastSizes.of(options.finish, reader.scene.info)  # A size that does not suit the scene need not wait for a fit.
         while True:
             mapped = _fit_and_label(reader, options, workers, take_labels)
@@ -103,8 +107,7 @@ def _fit_and_label(
 
 
 def _load_kernels() -> None:
-    """Import numba and load a first kernel, which take a fifth of a second that reading the sample can hide."""
+    """Load a first kernel, which takes a while that reading the sample can hide."""
     from segment.label.areas import load_kernels
 
     load_kernels()
-    import segment.label.scene_map  # noqa: F401

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-_SPARE_ROOM = 1.25  # A pool grows to this many times its size before it drops pixels.
+_SPARE_SHARE = 0.25  # Each time that so many more pixels have come, a pool lowers its ceiling.
+_SPARE_VALUES = 2**20  # Dropping those above it takes a copy of all the others, so it waits for so many.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +102,7 @@ class Pool:
         self.ceiling = math.inf  # A pixel with a larger key can no longer get in, so nobody need fetch it.
         self._parts: list[Sample] = []
         self._count = 0
+        self._under_ceiling = 0  # at most
 
     def __len__(self) -> int:
         return self._count
@@ -108,10 +110,16 @@ class Pool:
     def add(self, sample: Sample) -> None:
         self._parts.append(sample)
         self._count += len(sample)
-        if len(self) <= _SPARE_ROOM * self.size:
+        self._under_ceiling += len(sample)
+        if self._under_ceiling <= (1 + _SPARE_SHARE) * self.size:
             return
         keys = np.concatenate([part.keys for part in self._parts])
         self.ceiling = float(np.partition(keys, self.size - 1)[self.size - 1])
+        self._under_ceiling = self.size
+        if (len(self) - self.size) * sample.band_count > _SPARE_VALUES:
+            self._drop_above_ceiling()
+
+    def _drop_above_ceiling(self) -> None:
         for at, part in enumerate(self._parts):
             self._parts[at] = part.take(np.flatnonzero(part.keys <= self.ceiling))
         self._count = sum(len(part) for part in self._parts)
@@ -120,8 +128,11 @@ class Pool:
         """Empty the pool into a sample, in the order of the keys, so that any first part is a random sample too."""
         if not len(self):
             return None
+        if len(self) > self._under_ceiling:
+            self._drop_above_ceiling()
         joined = Sample.joined([part for part in self._parts if len(part)])
         self._parts = []
         self._count = 0
+        self._under_ceiling = 0
         order = np.argsort(joined.keys, kind="stable")
         return joined.take(order[: self.size])

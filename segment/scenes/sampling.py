@@ -231,15 +231,16 @@ def _neighbourhoods(
     # Places are counted along the window's rows.
     centres = ((rows - window.top) * window.width + columns - window.left)[:, None]
     places = centres + steps[:, None, None] * window.width + steps
-    valid = row_counts.T[:, :, None] & column_counts & pixels.valid.take(places, mode="clip")
+    valid = row_counts[:, :, None] & column_counts.T & pixels.valid.take(places, mode="clip")
     flat_values = pixels.values.reshape(len(pixels.values), -1)
     return flat_values.take(np.where(valid, places, centres), axis=1), valid
 
 
 def _in_same_cell(positions: np.ndarray, steps: np.ndarray, cell: int, end: int) -> np.ndarray:
-    """(positions, steps): whether each step along one axis stays in the position's cell, and before `end`."""
-    moved = positions[:, None] + steps
-    return (moved // cell == positions[:, None] // cell) & (moved < end)
+    """(steps, positions): whether each step along one axis stays in the position's cell, and before `end`."""
+    first = positions // cell * cell
+    moved = positions + steps[:, None]
+    return (moved >= first) & (moved < np.minimum(first + cell, end))
 
 
 def _scaled(values: np.ndarray, info: SceneInfo) -> np.ndarray:
