@@ -187,7 +187,7 @@ def test_a_model_is_the_same_work_once_it_has_been_saved(scene, tmp_path):
 def test_a_new_default_or_another_map_needs_a_new_method_number():
     """If this fails because the method changed on purpose, raise `identity.METHOD` and put the new values here."""
     result = segment.run(OLINDA)
-    assert identity.METHOD == 3
+    assert identity.METHOD == 4
     assert [entry.pixels for entry in result.classes] == pytest.approx([20_420, 43_789, 58_639], abs=20)
     defaults = vars(ReadOptions()) | vars(FitOptions()) | vars(FinishOptions())
     switched_on = {name: value for name, value in defaults.items() if value}

@@ -1,5 +1,6 @@
 """GAK-means: a genetic search for the K centres with the least sum of unsquared distances to the points."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from segment.cluster.genetic import PAPER_PLAN, PAPER_POPULATION, Plan, evolve, random_starts
-from segment.cluster.lloyd import sample_blocks, summary_blocks, unseeded_starts
+from segment.cluster.lloyd import MOST_STEPS, sample_blocks, summary_blocks, unseeded_starts
 from segment.cluster.mutations import drop_centre, scale_genes
 from segment.cluster.partition import nearest_centre_rule
 from segment.model.rule import Rule
@@ -17,12 +18,17 @@ POPULATION = 20
 SEARCH = Plan(children=20, generations=100, patience=2, crossover=0.8, mutation=0.8, progress=3e-4)
 CENTRES_PER_PATIENCE = 3  # With more centres, fewer mutations hit the right one, so the search waits longer.
 
+# A generation's work grows with the square of K, and what it gains falls. Beyond these the search is cut short.
+FULL_SEARCH_K = 24
+FULL_POPULATION_K = 50
 SUMMARY_GROUPS = 512
 CENTRES_PER_SUMMARY = 24  # The summary grows by SUMMARY_GROUPS for each this many centres.
 
 FINALIST_POINTS = 75_000  # a budget: the number of finalists times the number of points
 FEWEST_FINALISTS = 3
 MOST_FINALISTS = 10
+FINALIST_WORK = 120_000_000  # another: one finalist's k-means steps, times the points, times K
+FEWEST_STEPS = 10
 
 
 def gak_means(points: Points, k: int, rng: Generator, paper: bool) -> Rule:
@@ -36,15 +42,18 @@ def _search(points: Points, k: int, rng: Generator) -> np.ndarray:
     """Evolve on a summary, where that is cheap, and let the best chromosomes compete on all the points."""
     groups = SUMMARY_GROUPS * (1 + k // CENTRES_PER_SUMMARY)
     summary = points.shared(summary_blocks, groups)
-    plan = replace(SEARCH, patience=SEARCH.patience + k // CENTRES_PER_PATIENCE)
-    starts = unseeded_starts(points.X, POPULATION, k, rng)
+    generations = round(SEARCH.generations * min(FULL_SEARCH_K / k, 1) ** 3)
+    plan = replace(SEARCH, generations=generations, patience=SEARCH.patience + k // CENTRES_PER_PATIENCE)
+    members = math.ceil(POPULATION * min(FULL_POPULATION_K / k, 1) ** 2)
+    starts = unseeded_starts(points.X, members, k, rng)
     evaluate = partial(summary.evaluate, rng=rng)
     population, costs = evolve(starts, evaluate, drop_centre, plan, rng)
     if costs[0] == np.inf:  # The summary has fewer than K points.
         population = starts
 
     finalist_count = np.clip(FINALIST_POINTS // len(points), FEWEST_FINALISTS, MOST_FINALISTS)
-    finalists = points.shared(sample_blocks).evaluate(population[:finalist_count], rng)
+    steps = np.clip(FINALIST_WORK // (len(points) * k), FEWEST_STEPS, MOST_STEPS)
+    finalists = points.shared(sample_blocks).evaluate(population[:finalist_count], rng, int(steps))
     return finalists.population[finalists.costs.argmin()]
 
 

@@ -29,7 +29,7 @@ _BRIGHT = _Cover("Bright or cloud", (215, 215, 222), (252, 252, 252))
 _ONLY_SHADE = 0.4  # of the way from dark to bright, for the only class of a cover
 
 _NEEDED_ROLES = {"green", "red", "nir"}
-_USED_ROLES = _NEEDED_ROLES | {"swir1"}
+_USED_ROLES = _NEEDED_ROLES | {"blue", "swir1"}
 
 # Cloud is bright in the green, and about as bright in the near infrared.
 _BRIGHT_REFLECTANCE = 0.3
@@ -47,6 +47,7 @@ _DIM_WATER_INFRARED = 0.6
 _BLACK_INFRARED = 0.25
 _DARK_INFRARED = 0.55
 _DARK_NIR = 0.3
+_THICK_HAZE = 0.17  # The darkest red is measured against the brightest near infrared too.
 # NDVI is near infrared against red.
 _DENSE_NDVI = 0.5
 _SPARSE_NDVI = 0.3
@@ -160,9 +161,18 @@ class Namer:
         )
 
     def _haze(self) -> float:
-        """How much haze lifts the red band. Imagery in bytes is never corrected for it."""
-        if self._units == "raw numbers" and self._levels["nir"].brightest <= 255:
-            return self._levels["red"].darkest
+        """How much haze lifts the red band of raw numbers.
+
+        Imagery in bytes is never corrected for it. In any other, it matters where the darkest ground is bluish, and
+        far from black.
+        """
+        if self._units != "raw numbers":
+            return 0.0
+        darkest = {role: levels.darkest for role, levels in self._levels.items()}
+        is_bluish = darkest.get("blue", 0) > darkest["green"] > darkest["red"]
+        brightest = self._levels["nir"].brightest
+        if brightest <= 255 or (is_bluish and darkest["red"] > _THICK_HAZE * brightest):
+            return darkest["red"]
         return 0.0
 
     def _bright_green(self) -> float:

@@ -17,7 +17,7 @@ from segment.scenes.masks import mask_fingerprint
 
 # The revision of the default method. A digest holds only the options that differ from their defaults, so this must go
 # up whenever the same command may give another map: with a new default, or a change to reading or fitting.
-METHOD = 3
+METHOD = 4
 
 
 def digest(*facts: object) -> str:
