@@ -1,94 +1,139 @@
-"""Trace the patches of a label raster, or the objects of a scene."""
+"""Trace the patches of a raster of classes or objects, each as soon as all of it has been seen.
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+GDAL would hold every outline until it has traced the last, and rasterio would make a tuple of each point. Here only
+the corners of unfinished patches are held. Sorted by row they pair off into level edges, and by column into upright
+ones.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
-from xml.sax.saxutils import escape
 
 import numpy as np
 import rasterio
-import shapely
-from rasterio.features import shapes
-from rasterio.transform import Affine
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from skimage.measure import label
 
-from segment.base.window import Window
+from segment.base.workers import Progress, no_progress
+from segment.kernels.rings import follow_rings
 from segment.raster.access import environment
-from segment.raster.writing import BLOCK
+
+_STRIP_PIXELS = 2**21
 
 
-class Patch(NamedTuple):
-    """Connected pixels of one class, or of one object."""
+class Outlines(NamedTuple):
+    """The closed rings of some patches, end to end. A patch is the pixels of one value that are joined by sides."""
 
-    value: int
-    rings: list[np.ndarray]  # each (points, 2) in map coordinates, the outer one first
-
-
-def trace(labels: Path, background: int = 0) -> Iterator[Patch]:
-    """Yield the outline of each patch of a label raster. Nodata has none, and nor has any value up to `background`."""
-    with environment(), rasterio.open(labels) as dataset, ExitStack() as stack:
-        band = mask = rasterio.band(dataset, 1)
-        if background:  # Its outline would have a hole for every other patch.
-            mask = rasterio.band(stack.enter_context(rasterio.open(_above(background, labels, dataset.shape))), 1)
-        yield from _patches(shapes(band, mask=mask, transform=dataset.transform))
+    values: np.ndarray  # (patches,)
+    corners: np.ndarray  # (2, points), as columns and rows
+    ring_starts: np.ndarray  # in the points, with the end of the last
+    patch_starts: np.ndarray  # in the rings, with the end of the last. A patch's outer ring comes first.
 
 
-def _above(value: int, raster: Path, shape: tuple[int, int]) -> str:
-    """A VRT that is 0 where a raster of bytes is at most a value."""
-    source = f"<SourceFilename>{escape(str(raster.absolute()))}</SourceFilename><ScaleOffset>{-value}</ScaleOffset>"
-    band = f'<VRTRasterBand dataType="Byte" band="1"><ComplexSource>{source}</ComplexSource></VRTRasterBand>'
-    return f'<VRTDataset rasterYSize="{shape[0]}" rasterXSize="{shape[1]}">{band}</VRTDataset>'
+class _Corners(NamedTuple):
+    """Points at which an outline turns, by row and then by column."""
+
+    patches: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+    go_down: np.ndarray  # whether the upright edge leaves each one downwards
+
+    def take(self, chosen: np.ndarray) -> "_Corners":
+        return _Corners(*(array[chosen] for array in self))
+
+    def followed_by(self, later: "_Corners") -> "_Corners":
+        return _Corners(*map(np.concatenate, zip(self, later, strict=True)))
 
 
-def trace_objects(objects: Path) -> Iterator[Patch]:
-    """Yield the outline of each object of a raster of their numbers, as soon as all of it has been seen.
+def trace(raster: Path, background: int = 0, progress: Progress = no_progress) -> Iterator[Outlines]:
+    """Yield the outlines of all patches but those with a value up to `background`."""
+    unfinished = _corners(np.zeros((2, 2), np.int32), top=0)
+    last_row = None
+    for top, strip in _strips(raster, background, progress):
+        patches = label(strip, connectivity=1).astype(np.int32)
+        if last_row is not None:
+            earlier_numbers, numbers = _joint_numbers(last_row, patches[0], patches.max())
+            unfinished = unfinished._replace(patches=earlier_numbers[unfinished.patches])
+            patches = numbers[patches]
+        last_row = patches[-1].copy()
+        values = np.zeros(patches.max() + 1, strip.dtype)
+        values[patches] = strip
 
-    GDAL holds every outline until it has traced the last, so it is given a block at a time.
-    """
-    with environment(), rasterio.open(objects) as dataset:
-        whole = Window(0, dataset.height, 0, dataset.width)
-        parts: dict[int, list[Patch]] = defaultdict(list)  # of the unfinished objects, in columns and rows
-        column_ends = np.zeros(whole.width, np.int32)  # the last object so far in each column, if more rows follow
-        for window in whole.cut(BLOCK, BLOCK):
-            numbers = dataset.read(1, window=window.ranges, out_dtype="int32")  # rasterio traces no uint32.
-            for part in _patches(shapes(numbers, transform=Affine.translation(window.left, window.top))):
-                parts[part.value].append(part)
-
-            column_ends[window.left : window.right] = numbers[-1] if window.bottom < whole.bottom else 0
-            may_go_on = set(np.unique(column_ends).tolist())
-            if window.right < whole.right:
-                may_go_on.update(numbers[:, -1].tolist())
-            for number in sorted(parts.keys() - may_go_on):
-                rings = _joined_rings(parts.pop(number))
-                yield Patch(number, [_on_map(ring, dataset.transform) for ring in rings])
-
-
-def _joined_rings(parts: list[Patch]) -> list[np.ndarray]:
-    """The rings of an object that was traced in parts. They keep no trace of where those met."""
-    if len(parts) == 1:
-        return parts[0].rings
-    polygons = [shapely.Polygon(part.rings[0], part.rings[1:]) for part in parts]
-    joined = shapely.normalize(shapely.union_all(polygons))  # Its rings then run the way that GDAL's do.
-    outer, *holes = (_corners(shapely.get_coordinates(ring)) for ring in shapely.get_rings(joined))
-    return [outer, *sorted(holes, key=lambda hole: (hole[0, 1], hole[0, 0]))]
+        corners = unfinished.followed_by(_corners(patches, top))
+        goes_on = np.isin(corners.patches, last_row, kind="table")
+        unfinished = corners.take(goes_on)
+        corners = corners.take(~goes_on)
+        if len(corners.patches):
+            yield _outlines(corners, values)
 
 
-def _corners(ring: np.ndarray) -> np.ndarray:
-    """A closed ring with only the points at which it turns, from the first of those in its top row."""
-    is_upright = ring[1:, 0] == ring[:-1, 0]
-    corners = ring[:-1][is_upright != np.roll(is_upright, 1)]
-    first = np.lexsort(corners.T)[0]
-    return np.concatenate([corners[first:], corners[: first + 1]])
+def _strips(raster: Path, background: int, progress: Progress) -> Iterator[tuple[int, np.ndarray]]:
+    """Each strip's first row and its values, under the row above it. There is a border of zeros round the raster."""
+    with environment(), rasterio.open(raster) as dataset:
+        above = np.zeros((1, dataset.width + 2), dataset.dtypes[0])
+        block_height = dataset.block_shapes[0][0]
+        height = max(min(_STRIP_PIXELS // dataset.width, block_height), 1)
+        for block_top in range(0, dataset.height, block_height):
+            progress("Tracing polygons", block_top, dataset.height)
+            rows = (block_top, min(block_top + block_height, dataset.height))
+            values = np.pad(dataset.read(1, window=(rows, (0, dataset.width))), ((0, 0), (1, 1)))
+            values[values <= background] = 0
+            for top in range(0, len(values), height):
+                strip = np.vstack([above, values[top : top + height]])
+                above = strip[-1:]
+                yield block_top + top, strip
+        yield dataset.height, np.vstack([above, np.zeros_like(above)])
 
 
-def _on_map(ring: np.ndarray, transform: Affine) -> np.ndarray:
-    across, down, origin = transform.column_vectors
-    return np.asarray(origin + ring[:, :1] * across + ring[:, 1:] * down)
+def _joint_numbers(earlier: np.ndarray, later: np.ndarray, last_later: int) -> tuple[np.ndarray, np.ndarray]:
+    """New numbers for the patches of two strips, given those that each has in the row which they share."""
+    first_earlier = last_later + 1
+    count = first_earlier + earlier.max() + 1
+    links = coo_array((np.ones(len(later), bool), (later, first_earlier + earlier)), shape=(count, count))
+    _, numbers = connected_components(links, directed=False)  # The first is 0, so the background keeps its number.
+    return numbers[first_earlier:], numbers[:first_earlier]
 
 
-def _patches(traced: Iterable[tuple[dict[str, list], float]]) -> Iterator[Patch]:
-    for polygon, value in traced:
-        if value:
-            rings = [np.array(ring) for ring in polygon["coordinates"]]
-            yield Patch(int(value), rings)
+def _corners(patches: np.ndarray, top: int) -> _Corners:
+    """The corners on the lines between the rows of some patch numbers. The first of those lines is row `top`."""
+    level = patches[:, 1:] == patches[:, :-1]
+    upright = patches[1:] == patches[:-1]
+    is_straight = (level[1:] & level[:-1]) | (upright[:, 1:] & upright[:, :-1])
+    rows, columns = np.nonzero(~is_straight)
+
+    # The four pixels at each point, those on its left first.
+    own = patches[rows[:, None] + (0, 1, 0, 1), columns[:, None] + (0, 0, 1, 1)]
+    has_beside = own == own[:, [2, 3, 0, 1]]
+    has_over_or_under = own == own[:, [1, 0, 3, 2]]
+    is_convex = ~has_beside & ~has_over_or_under
+    is_concave = has_beside & has_over_or_under
+    points, pixels = np.nonzero((is_convex | is_concave) & (own > 0))
+    is_lower = pixels % 2 == 1
+    return _Corners(
+        patches=own[points, pixels],
+        rows=(top + rows[points]).astype(np.int32),
+        columns=columns[points].astype(np.int32),
+        go_down=is_lower == is_convex[points, pixels],
+    )
+
+
+def _outlines(corners: _Corners, values: np.ndarray) -> Outlines:
+    """The outlines of patches from all their corners. `values` has one for each patch number."""
+    patches, rows, columns, go_down = corners.take(np.argsort(corners.patches, kind="stable"))
+    is_first = np.append(True, patches[1:] != patches[:-1])
+    # Where a patch touches itself at a point, the two rings there go round the gaps, so that neither touches itself.
+    touching = np.flatnonzero(~is_first[1:] & (rows[1:] == rows[:-1]) & (columns[1:] == columns[:-1]))
+    go_down[touching] ^= True
+    go_down[touching + 1] ^= True
+
+    by_column = np.lexsort((go_down, rows, columns, patches)).astype(np.int32)
+    uprights = np.empty_like(by_column)
+    uprights[by_column] = by_column.reshape(-1, 2)[:, ::-1].ravel()
+    order, ring_starts = follow_rings(uprights, is_first)
+    return Outlines(
+        values=values[patches[is_first]],
+        corners=np.array([columns[order], rows[order]]),
+        ring_starts=np.append(ring_starts, len(order)),
+        patch_starts=np.append(np.flatnonzero(is_first[order[ring_starts]]), len(ring_starts)),
+    )

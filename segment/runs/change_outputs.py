@@ -42,8 +42,8 @@ def write_change(
     if "polygons" in paths:
         from segment.export.geopackage import write_polygons
 
-        workers.progress("Tracing polygons", 0, 1)
-        write_polygons(paths["polygons"], paths["change"], found.kinds.legend, found.info.grid, background=UNCHANGED)
+        legend = found.kinds.legend
+        write_polygons(paths["polygons"], paths["change"], legend, found.info.grid, workers.progress, UNCHANGED)
     if "report" in paths:
         from segment.export.change_report import draw_change, write_change_report
 

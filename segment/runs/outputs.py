@@ -62,13 +62,13 @@ def write_layers(scene_map: SceneMap, paths: dict[str, Path]) -> None:
     if "polygons" in paths:
         from segment.export.geopackage import write_object_polygons, write_polygons
 
-        scene_map.workers.progress("Tracing polygons", 0, 1)
+        progress = scene_map.workers.progress
         if scene_map.objects and scene_map.objects.table:
             table = scene_map.objects.table
-            write_object_polygons(paths["polygons"], paths["objects"], table, scene_map.model, grid)
+            write_object_polygons(paths["polygons"], paths["objects"], table, scene_map.model, grid, progress)
             table.path.unlink()
         else:
-            write_polygons(paths["polygons"], paths["labels"], scene_map.model.classes, grid)
+            write_polygons(paths["polygons"], paths["labels"], scene_map.model.classes, grid, progress)
 
 
 def write_index_figure(scene_map: SceneMap, paths: dict[str, Path]) -> None:

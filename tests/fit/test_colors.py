@@ -159,3 +159,12 @@ def test_any_spectra_get_different_colours_and_the_same_each_time(pixels, scale,
         legend = Namer(band_set, pixels).legend(pixels.T)
     assert len({entry.color for entry in legend}) == len(legend)
     assert legend == Namer(band_set, pixels).legend(pixels.T)
+
+
+def test_raw_numbers_get_the_same_names_in_16_bits_as_in_bytes():
+    with rasterio.open(scenes.OLINDA) as dataset:
+        values = dataset.read()[:4]
+    results = [segment.run(v, k=5, band_names="blue,green,red,nir") for v in (values, values.astype("uint16") * 20)]
+    in_bytes, in_words = ([entry.name for entry in result.classes] for result in results)
+    assert in_words == in_bytes
+    assert "Dense vegetation" in in_words

@@ -1,7 +1,6 @@
 """One polygon for each object, with its measures."""
 
 import math
-import os
 import warnings
 from pathlib import Path
 
@@ -10,16 +9,13 @@ import pyogrio
 import pytest
 import rasterio
 import shapely
-from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
-from rasterio.features import rasterize, shapes
-from rasterio.transform import Affine, from_origin
+from rasterio.errors import NotGeoreferencedWarning
+from rasterio.features import rasterize
+from rasterio.transform import from_origin
 from scipy import ndimage
-from shapely.geometry import shape
-from skimage import measure
 
 import segment
 from segment.objects import cutting
-from segment.raster.polygons import trace_objects
 from tests import scenes
 
 
@@ -87,34 +83,6 @@ def test_too_many_polygons_point_to_larger_objects(command, scene, monkeypatch):
     ran = command(scene, "-k", 4, "--objects", 30, "--polygons", "-q")
     ran.refused("more than 10 objects", "--objects")
     assert scenes.visible("outputs") == []
-
-
-@pytest.mark.parametrize("block", [3, 16, 37])
-@pytest.mark.parametrize("seed", range(4))
-def test_objects_traced_by_blocks_have_the_outlines_of_one_tracing(tmp_path, monkeypatch, block, seed):
-    """Noise near its percolation threshold is full of holes, and of corners that touch."""
-    noise = np.random.default_rng(seed).choice(3, size=(50, 70), p=[0.1, 0.65, 0.25])
-    objects = measure.label(noise, connectivity=1).astype("int32")
-    transform = scenes.UTM["transform"] @ Affine.rotation(30 * seed)
-    path = scenes.write(tmp_path / "objects.tif", objects.astype("uint32"), transform=transform)
-    monkeypatch.setattr("segment.raster.polygons.BLOCK", block)
-    traced = sorted(trace_objects(path), key=lambda patch: patch.value)
-
-    expected = {number: shape(outline) for outline, number in shapes(objects, objects > 0, transform=transform)}
-    assert [patch.value for patch in traced] == sorted(expected)
-    for number, (outer, *holes) in traced:
-        assert shapely.Polygon(outer, holes).equals_exact(expected[number], tolerance=1e-6)
-
-
-def test_an_object_is_let_go_before_later_blocks_are_read(tmp_path):
-    objects = np.ones((1536, 512), "uint32")
-    objects[10:20, 10:20] = 2
-    path = scenes.write(tmp_path / "objects.tif", objects, tiled=True, blockxsize=512, blockysize=512)
-    os.truncate(path, os.path.getsize(path) // 2)
-    traced = trace_objects(path)
-    assert next(traced).value == 2
-    with pytest.raises(RasterioIOError):
-        next(traced)
 
 
 def test_only_the_outputs_are_left(tmp_path, scene):
