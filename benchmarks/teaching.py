@@ -93,7 +93,7 @@ class Pupil:
 
     def features_at(self, model, places):
         (source,) = find_sources(self.scene, ReadOptions(), None)
-        with open_scene(source, ReadOptions(), model.band_set, serial_map, None) as scene:
+        with open_scene(source, ReadOptions(), model.band_set) as scene:
             return sample_at(scene, *places.T, model.recipe, serial_map).points.T
 
 

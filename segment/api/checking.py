@@ -5,11 +5,12 @@ from typing import Literal
 from segment.base.accepted import Nodata, PathLike
 from segment.base.options import CHECK_POINTS, FitOptions, RunOptions
 from segment.base.parsing import parse_field, parse_options, parse_path, parse_point_count, refusal
-from segment.base.workers import thread_map
+from segment.base.workers import Progress
 from segment.compare.assessment import Assessment
 from segment.runs.change_result import ChangeResult
 from segment.runs.points import PointsResult
 from segment.runs.result import Result
+from segment.runs.workforce import open_workers
 
 
 def check_points(
@@ -20,6 +21,7 @@ def check_points(
     output: PathLike | None = RunOptions.output,
     overwrite: bool = RunOptions.overwrite,
     threads: int | None = RunOptions.threads,
+    progress: Progress | None = None,
 ) -> PointsResult:
     """Draw a stratified random sample of a map, to fill in and give to `assess`.
 
@@ -37,8 +39,8 @@ def check_points(
         The folder to write STEM_check_points.csv to. Without it nothing is written.
     overwrite : bool
         Replace the files. One that has been filled in is set aside.
-    threads : int
-        How many threads to use. By default, one for each core.
+    threads, progress
+        How to work, as for `run`.
 
     Returns
     -------
@@ -61,8 +63,9 @@ def check_points(
 
     options = parse_options({"seed": seed, "output": output, "overwrite": overwrite, "threads": threads})
     count = parse_point_count(n)
-    with thread_map(options.run.cores) as map:
-        return draw_check_points(CheckedMap.of(labels), count, options.fit.seed, options.run, map)
+    with open_workers(options.run, progress) as workers:
+        counting = workers.reporting("Counting")
+        return draw_check_points(CheckedMap.of(labels), count, options.fit.seed, options.run, counting)
 
 
 def assess(
@@ -75,6 +78,7 @@ def assess(
     output: PathLike | None = RunOptions.output,
     overwrite: bool = RunOptions.overwrite,
     threads: int | None = RunOptions.threads,
+    progress: Progress | None = None,
 ) -> Assessment:
     """Measure the accuracy of a map against a reference.
 
@@ -94,8 +98,8 @@ def assess(
         The folder to write a paragraph and a table for a report to. Without it nothing is written.
     overwrite : bool
         Write those even where others lie, which are set aside.
-    threads : int
-        How many threads to use. By default, one for each core.
+    threads, progress
+        How to work, as for `run`.
 
     Returns
     -------
@@ -122,12 +126,12 @@ def assess(
     field = parse_field(field)
     checked = CheckedMap.of(labels)
     model = checked.model()
-    with thread_map(options.run.cores) as map:
+    with open_workers(options.run, progress) as workers:
         assessment = accuracy.assess(
             checked.labels,
             parse_path("reference", reference),
             field,
-            map,
+            workers.reporting("Assessing"),
             match=match,
             nodata=options.read.nodata,
             taught=model.lesson.places if model and model.lesson else None,

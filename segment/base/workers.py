@@ -3,9 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from segment.base.kept_blocks import KeptBlocks
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -31,11 +34,34 @@ def no_progress(activity: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Workers:
-    """The threads that a step may use, and where it reports its progress."""
+    """The threads that a step may use, where it reports its progress, and any blocks that are kept between passes."""
 
     map: Map = serial_map
     threads: int = 1
     progress: Progress = no_progress
+    kept: "KeptBlocks | None" = None
+
+    @contextmanager
+    def keeping_blocks(self) -> Iterator["Workers"]:
+        """The same, for work that goes over one scene more than once."""
+        from segment.base.kept_blocks import KeptBlocks  # It imports numpy, which the help need not wait for.
+
+        if self.kept:
+            yield self
+            return
+        with closing(KeptBlocks(for_later_passes=True)) as kept:
+            yield replace(self, kept=kept)
+
+    def reporting(self, activity: str) -> Map:
+        """A `Map` that reports how many of its items are done."""
+
+        def reporting_map(function: Callable[[Item], Outcome], items: Iterable[Item], /) -> Iterator[Outcome]:
+            listed = list(items)
+            for done, outcome in enumerate(self.map(function, listed), 1):
+                self.progress(activity, done, len(listed))
+                yield outcome
+
+        return reporting_map
 
 
 ONE_THREAD = Workers()

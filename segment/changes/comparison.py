@@ -75,7 +75,7 @@ def compare(pair: Pair, options: FitOptions, strictness: float, workers: Workers
 
 def _sample(pair: Pair, options: FitOptions, workers: Workers) -> Sample:
     size = sample_size(options, pair.info.band_count)
-    sample = sample_scene(pair, size, options.seed, workers.map).sample
+    sample = sample_scene(pair, size, options.seed, workers).sample
     if sample is None or len(sample) < _FEWEST_PIXELS:
         before, after = (scene.info.name for scene in pair.dates)
         raise InputError(

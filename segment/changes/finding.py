@@ -5,6 +5,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from segment.base.raster_types import NO_CONFIDENCE
 from segment.base.scrambling import place_keys
 from segment.base.window import Window
 from segment.base.workers import Workers
@@ -15,7 +16,6 @@ from segment.changes.pair import AFTER, BEFORE
 from segment.label.labeller import Labeller
 from segment.label.preview import Preview
 from segment.label.reduction import Picked
-from segment.label.summary import NO_CONFIDENCE
 from segment.scenes.halo import HaloWindow
 from segment.scenes.walk import walk
 from segment.scenes.windows import plan_windows

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from segment.base.bands import Band, BandSet, listing
 from segment.base.options import ReadOptions
-from segment.base.workers import Map
+from segment.base.workers import Workers
 from segment.changes.pair import AFTER, BEFORE, Pair
 from segment.errors import InputError
 from segment.inputs.source import AnySource
@@ -18,7 +18,7 @@ from segment.scenes.scene import Scene, SceneInfo
 
 @contextmanager
 def open_pair(
-    before: AnySource, after: AnySource, options: ReadOptions, wanted: BandSet | None, map: Map
+    before: AnySource, after: AnySource, options: ReadOptions, wanted: BandSet | None, workers: Workers
 ) -> Iterator[Pair]:
     """Open both dates, with the bands of a model if they are `wanted`."""
     sources = (before, after)
@@ -26,7 +26,7 @@ def open_pair(
     with ExitStack() as stack:
 
         def opened(date: int, bands: BandSet | None) -> Scene:
-            return stack.enter_context(open_scene(sources[date], readings[date], bands, map))
+            return stack.enter_context(open_scene(sources[date], readings[date], bands, workers))
 
         scenes = [opened(date, wanted) for date in (BEFORE, AFTER)]
         first, second = (scene.info for scene in scenes)

@@ -1,14 +1,16 @@
 """The commands that check a map."""
 
-from typing import Any
+import typer
 
-from segment.base.options import CHECK_POINTS, OUTPUT_FOLDER
+from segment.base.options import OUTPUT_FOLDER
 from segment.cli import flags
+from segment.cli.keywords import keywords_of
 from segment.cli.statuses import DONE
 from segment.cli.terminal import Terminal
 
 
 def check_points(
+    context: typer.Context,
     labels: flags.Labels,
     n: flags.CheckCount = None,
     seed: flags.PointSeed = None,
@@ -21,15 +23,15 @@ def check_points(
     """Draw a stratified random sample of a map, for assess."""
     from segment.api import checking
 
-    keywords: dict[str, Any] = {"n": CHECK_POINTS if n is None else n, "seed": seed, "threads": threads}
     terminal = Terminal(quiet, json)
     with terminal.showing_failure():
-        result = checking.check_points(labels, output=output, overwrite=overwrite, **keywords)
+        result = checking.check_points(**keywords_of(context), progress=terminal.progress)
     terminal.show_points(result, next_step="segment assess")
     return DONE
 
 
 def assess(
+    context: typer.Context,
     labels: flags.Labels,
     reference: flags.Reference,
     field: flags.Field = None,
@@ -44,9 +46,8 @@ def assess(
     """Measure the accuracy of a map against a reference."""
     from segment.api import checking
 
-    keywords: dict[str, Any] = {"field": field, "match": match, "nodata": nodata, "threads": threads}
     terminal = Terminal(quiet, json)
     with terminal.showing_failure():
-        assessment = checking.assess(labels, reference, output=output, overwrite=overwrite, **keywords)
+        assessment = checking.assess(**keywords_of(context), progress=terminal.progress)
     terminal.show_assessment(assessment)
     return DONE

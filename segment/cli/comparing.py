@@ -5,6 +5,7 @@ import typer
 from segment.base.options import OUTPUT_FOLDER
 from segment.base.parsing import parse_options
 from segment.cli import flags
+from segment.cli.keywords import keywords_of
 from segment.cli.statuses import DONE
 from segment.cli.terminal import Terminal
 
@@ -45,8 +46,7 @@ def change(
     parse_options(context.params)  # A slip of the keyboard should not wait for the imports.
     from segment.api import comparing
 
-    keywords = {name: value for name, value in context.params.items() if name not in ("quiet", "json")}
     terminal = Terminal(quiet, json)
     with terminal.showing_work(before):
-        terminal.show_change(comparing.change(**keywords, progress=terminal.progress))
+        terminal.show_change(comparing.change(**keywords_of(context), progress=terminal.progress))
     return DONE

@@ -1,12 +1,12 @@
 """The commands that make a model the user's own with the help of a scene."""
 
 from contextlib import suppress
-from typing import Any
 
 import typer
 
 from segment.base.options import OUTPUT_FOLDER, SPLIT_FOLDER, TAUGHT_FOLDER
 from segment.cli import flags
+from segment.cli.keywords import keywords_of
 from segment.cli.statuses import DONE
 from segment.cli.terminal import Terminal
 
@@ -39,7 +39,7 @@ def ask(
 
     terminal = Terminal(quiet, json)
     with terminal.showing_work(scene[0]):
-        result = editing.ask(**_keywords(context), progress=terminal.progress)
+        result = editing.ask(**keywords_of(context), progress=terminal.progress)
         terminal.show_points(result, next_step="segment teach" + (", with the earlier ones" if answers else ""))
     return DONE
 
@@ -78,7 +78,7 @@ def teach(
 
     terminal = Terminal(quiet, json)
     with terminal.showing_work(scene):
-        terminal.show_scene(editing.teach(**_keywords(context), progress=terminal.progress))
+        terminal.show_scene(editing.teach(**keywords_of(context), progress=terminal.progress))
     return DONE
 
 
@@ -119,7 +119,7 @@ def split(
 
     terminal = Terminal(quiet, json)
     with terminal.showing_work(scene[0]):
-        terminal.show_scene(editing.split(**_keywords(context), progress=terminal.progress))
+        terminal.show_scene(editing.split(**keywords_of(context), progress=terminal.progress))
     return DONE
 
 
@@ -150,15 +150,8 @@ def edit(
 
     terminal = Terminal(quiet, json)
     with terminal.showing_failure():
-        editor = browsing.edit(**_keywords(context))
+        editor = browsing.edit(**keywords_of(context))
     with editor, suppress(KeyboardInterrupt):  # That is how it is meant to end.
         terminal.show_editor(editor.url, editor.output)
         editor.wait()
     return DONE
-
-
-def _keywords(context: typer.Context) -> dict[str, Any]:
-    """The arguments and flags that were given, for the function of the command's name."""
-    given = {name: value for name, value in context.params.items() if value is not None}
-    del given["quiet"], given["json"]
-    return given

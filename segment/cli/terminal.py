@@ -9,7 +9,6 @@ import json
 import logging
 import re
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,10 +16,10 @@ from typing import TYPE_CHECKING, Any
 
 from segment.base.spelling import with_flags
 from segment.base.urls import redact
+from segment.cli.progress_display import ProgressDisplay
 from segment.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from segment.cli.progress_bar import ProgressBar
     from segment.compare.assessment import Assessment
     from segment.label.summary import ClassSummary
     from segment.model.model import Model
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
     from segment.runs.points import PointsResult
     from segment.runs.result import BatchResult, DoneResult, Result
 
-_SECONDS_BETWEEN_LINES = 2
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -49,8 +47,7 @@ class Terminal(logging.Handler):
         self._quiet = quiet
         self._as_json = as_json
         self._held_notes: list[str] = []
-        self._bar: ProgressBar | None = None
-        self._last_line_time = time.monotonic()
+        self._progress = ProgressDisplay(quiet, self._note)
 
     @contextmanager
     def showing_work(self, scene: str) -> Iterator[None]:
@@ -65,13 +62,13 @@ class Terminal(logging.Handler):
                 yield
         finally:
             logger.removeHandler(self)
-            self._stop_bar()
 
     @contextmanager
     def showing_failure(self, **keys: object) -> Iterator[None]:
-        """If the block fails on bad input, print that as JSON, with these keys. The error goes on."""
+        """Show progress during a block. If it fails on bad input, print that as JSON with these keys, and raise it."""
         try:
-            yield
+            with self._progress.running():
+                yield
         except UsageError:
             raise
         except InputError as error:
@@ -85,13 +82,7 @@ class Terminal(logging.Handler):
             self._note()
 
     def progress(self, activity: str, done: int, total: int) -> None:
-        if self._quiet:
-            return
-        if sys.stderr.isatty():
-            self._show_bar(activity, done, total)
-        elif total > 1 and time.monotonic() - self._last_line_time > _SECONDS_BETWEEN_LINES:
-            self._last_line_time = time.monotonic()  # A log gets a line now and then.
-            self._note(f"{activity}: {done:,} of {total:,}")
+        self._progress.update(activity, done, total)
 
     def show_scene(self, result: DoneResult) -> None:
         self._show_map(result.model, result.classes, result.notes)
@@ -129,7 +120,7 @@ class Terminal(logging.Handler):
     def show_change(self, result: ChangeResult) -> None:
         from segment.cli.tables import change_lines
 
-        self._stop_bar()
+        self._progress.stop()
         self._note(*result.notes)
         self._print_json(result.to_dict())
         self._say("", *change_lines(result), "")
@@ -151,7 +142,7 @@ class Terminal(logging.Handler):
 
     def show_points(self, result: PointsResult, next_step: str) -> None:
         """Show the files of some points, and the command to give them to once they are filled in."""
-        self._stop_bar()
+        self._progress.stop()
         self._note(*result.notes)
         self._print_json(result.to_dict())
         self._say(f"Wrote {len(result.points):,} points:")
@@ -180,7 +171,7 @@ class Terminal(logging.Handler):
         from segment.cli.tables import class_lines
         from segment.export import wording
 
-        self._stop_bar()
+        self._progress.stop()
         self._note(*notes)
         if model:
             self._say("", *map(with_flags, wording.choice(model)), "")
@@ -189,18 +180,6 @@ class Terminal(logging.Handler):
     def _list_files(self, outputs: dict[str, str]) -> None:
         for path in outputs.values():
             self._say(f"  {path}")
-
-    def _show_bar(self, activity: str, done: int, total: int) -> None:
-        self._note()
-        if self._bar is None:
-            from segment.cli.progress_bar import ProgressBar
-
-            self._bar = ProgressBar()
-        self._bar.update(activity, done, total)
-
-    def _stop_bar(self) -> None:
-        if self._bar:
-            self._bar.stop()
 
     def _note(self, *notes: str) -> None:
         """Print the notes that were held back, and then these."""

@@ -14,13 +14,14 @@ from segment.cluster.partition import nearest_centre_rule
 from segment.model.rule import Rule
 from segment.points.points import Points
 
-POPULATION = 20
 SEARCH = Plan(children=20, generations=100, patience=2, crossover=0.8, mutation=0.8, progress=3e-4)
 CENTRES_PER_PATIENCE = 3  # With more centres, fewer mutations hit the right one, so the search waits longer.
 
 # A generation's work grows with the square of K, and what it gains falls. Beyond these the search is cut short.
 FULL_SEARCH_K = 24
 FULL_POPULATION_K = 50
+MANY_CENTRES_PATIENCE = 4
+MISSED_CLUSTER_GAIN = 0.2  # of one cluster's share of the cost
 SUMMARY_GROUPS = 512
 CENTRES_PER_SUMMARY = 24  # The summary grows by SUMMARY_GROUPS for each this many centres.
 
@@ -42,10 +43,8 @@ def _search(points: Points, k: int, rng: Generator) -> np.ndarray:
     """Evolve on a summary, where that is cheap, and let the best chromosomes compete on all the points."""
     groups = SUMMARY_GROUPS * (1 + k // CENTRES_PER_SUMMARY)
     summary = points.shared(summary_blocks, groups)
-    generations = round(SEARCH.generations * min(FULL_SEARCH_K / k, 1) ** 3)
-    plan = replace(SEARCH, generations=generations, patience=SEARCH.patience + k // CENTRES_PER_PATIENCE)
-    members = math.ceil(POPULATION * min(FULL_POPULATION_K / k, 1) ** 2)
-    starts = unseeded_starts(points.X, members, k, rng)
+    plan = _plan_for(k)
+    starts = unseeded_starts(points.X, plan.children, k, rng)
     evaluate = partial(summary.evaluate, rng=rng)
     population, costs = evolve(starts, evaluate, drop_centre, plan, rng)
     if costs[0] == np.inf:  # The summary has fewer than K points.
@@ -55,6 +54,14 @@ def _search(points: Points, k: int, rng: Generator) -> np.ndarray:
     steps = np.clip(FINALIST_WORK // (len(points) * k), FEWEST_STEPS, MOST_STEPS)
     finalists = points.shared(sample_blocks).evaluate(population[:finalist_count], rng, int(steps))
     return finalists.population[finalists.costs.argmin()]
+
+
+def _plan_for(k: int) -> Plan:
+    """Among many centres, go on only while mutations find clusters that were missed, and with fewer chromosomes."""
+    if k <= FULL_SEARCH_K:
+        return replace(SEARCH, patience=SEARCH.patience + k // CENTRES_PER_PATIENCE)
+    pairs = math.ceil(SEARCH.children / 2 * min(FULL_POPULATION_K / k, 1) ** 2)
+    return replace(SEARCH, children=2 * pairs, patience=MANY_CENTRES_PATIENCE, progress=MISSED_CLUSTER_GAIN / k)
 
 
 def _published_search(points: Points, k: int, rng: Generator) -> np.ndarray:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from typing import NamedTuple, TypeVar
 
-from segment.base.memory import keep_freed_blocks
 from segment.base.workers import Workers, thread_map
 from segment.editor.actions import Action, Redo, Undo, Workbench
 from segment.editor.drafts import Draft
@@ -16,13 +15,13 @@ from segment.editor.views import Views
 from segment.errors import InputError
 from segment.inputs.source import AnySource
 from segment.model.recipe import Recipe
-from segment.raster.access import reading_run
 from segment.runs.locks import lock
 from segment.runs.pooling import settled_validity
 from segment.runs.reader import SceneReader
 from segment.runs.request import Request
 from segment.runs.staging import writing_to
 from segment.runs.teacher import Teacher
+from segment.runs.workforce import open_workers
 from segment.scenes.opening import open_scene
 
 Outcome = TypeVar("Outcome")
@@ -63,13 +62,12 @@ class Session:
         model = request.given_model
         read = request.options.read
         threads = request.options.run.cores
-        keep_freed_blocks()
-        enter(reading_run(threads))
-        workers = Workers(enter(thread_map(threads)), threads, self._note_activity)
+        fresh_workers = enter(open_workers(request.options.run, self._note_activity))
+        workers = enter(fresh_workers.keeping_blocks())
         self._background_workers = Workers(enter(thread_map(threads)), threads, self._stop_if_closing)
 
         validity = settled_validity(fill for fill in model.fills if fill.is_fill)
-        scene = enter(open_scene(source, read, model.band_set, workers.map, validity))
+        scene = enter(open_scene(source, read, model.band_set, workers, validity))
         self.info = scene.info
         self.place = Place.of(source.name, scene.info.grid, request)
         file = self.place.history_file
@@ -89,7 +87,12 @@ class Session:
             answers_file=file.with_suffix(".csv"),
         )
         self._saver = Saver(
-            place=self.place, history=self.history, source=source, request=request, grid=self.info.grid, workers=workers
+            place=self.place,
+            history=self.history,
+            source=source,
+            request=request,
+            grid=self.info.grid,
+            workers=fresh_workers,
         )
 
     def close(self) -> None:

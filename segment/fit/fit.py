@@ -95,7 +95,8 @@ def fit(given: FitInput, options: FitOptions, workers: Workers) -> Fitted:
 
     described = usual.pixels[:, :DESCRIBED_POINTS].astype(np.float64)
     namer = Namer(band_set, described)
-    candidates = {k: describe_trial(trial, divided.points, divided.sample, namer) for k, trial in choice.trials.items()}
+    describe = partial(describe_trial, points=divided.points, sample=divided.sample, namer=namer)
+    candidates = dict(zip(choice.trials, workers.reporting("Naming")(describe, choice.trials.values()), strict=True))
     model = Model(
         classes=candidates[choice.best.k].legend,
         chosen=choice.best.k,
@@ -120,9 +121,8 @@ def search_and_choose(points: Points, options: FitOptions, recipe: Recipe, worke
     trials = search(points, options, workers)
     if not trials:
         return None
-    workers.progress("Scoring", 0, 1)
     noise = _search_noise(recipe, options)
-    return choose_k(trials, _points_to_score(points, options), options, workers.map, noise)
+    return choose_k(trials, _points_to_score(points, options), options, workers.reporting("Scoring"), noise)
 
 
 def _search_noise(recipe: Recipe, options: FitOptions) -> float:

@@ -1,13 +1,12 @@
 """Cluster the sample for each K, by each algorithm."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import count
 from typing import NamedTuple, get_args
 
 from segment.base.methods import ALGORITHMS, StepName
 from segment.base.options import FitOptions
-from segment.base.workers import Item, Outcome, Workers
+from segment.base.workers import Workers
 from segment.cluster import Partition, assign, partitions
 from segment.fit.weights import resample
 from segment.points.points import Points
@@ -30,13 +29,7 @@ def steps_of(options: FitOptions) -> set[str]:
 
 def search(points: Points, options: FitOptions, workers: Workers) -> list[Trial]:
     """A trial for each algorithm and each K that it can reach."""
-    total = len(options.ks) * len(options.algorithms)
-    done = count(1)
-
-    def reporting_map(function: Callable[[Item], Outcome], items: Iterable[Item], /) -> Iterator[Outcome]:
-        for outcome in workers.map(function, items):
-            workers.progress("Searching", next(done), total)
-            yield outcome
+    searching = workers.reporting("Searching")
 
     def on_all_points(partition: Partition) -> Partition:
         return replace(partition, labels=assign(partition.rule, points.X))
@@ -44,7 +37,7 @@ def search(points: Points, options: FitOptions, workers: Workers) -> list[Trial]
     trials = []
     for algorithm in options.algorithms:
         searched = _points_for(algorithm, points, options)
-        by_k = partitions(searched, options.ks, algorithm, seed=options.seed, paper=options.paper, map=reporting_map)
+        by_k = partitions(searched, options.ks, algorithm, seed=options.seed, paper=options.paper, map=searching)
         found: Iterable[Partition] = by_k.values()
         if searched is not points:
             found = workers.map(on_all_points, found)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from affine import Affine
 
+from segment.base.raster_types import RASTER_TYPES
 from segment.errors import InputError, require_extra
 from segment.inputs.band_axis import check_bands_first
 from segment.inputs.description import Description, describe_bands, named_band
@@ -30,7 +31,6 @@ _ROW_DIMS = (*axes.ROW_NAMES, "row", "rows", "line", "height")
 _COLUMN_DIMS = (*axes.COLUMN_NAMES, "column", "columns", "col", "cols", "sample", "width")
 _BAND_DIMS = ("band", "bands", "wavelength", "wavelengths", "channel", "channels", "variable", "time")
 _COORDINATE_VARIABLES = ("lat", "lon", "latitude", "longitude")
-_OUTPUT_NODATA = {"confidence": 255}  # It is 0 in all others.
 
 
 class _XarraySource(MemorySource):
@@ -297,7 +297,7 @@ def _on_coordinates(data: xarray.DataArray, values: np.ndarray, kind: str) -> xa
     dims = spatial_dims(data)
     coords = {name: coord for name, coord in data.coords.items() if set(coord.dims) <= set(dims)}
     placed = xarray.DataArray(values, coords=coords, dims=dims, name=kind)
-    placed = placed.rio.write_nodata(_OUTPUT_NODATA.get(kind, 0))
+    placed = placed.rio.write_nodata(RASTER_TYPES[kind].nodata)
     grid = grid_of_array(data)
     if grid.crs:
         placed = placed.rio.write_crs(grid.crs)

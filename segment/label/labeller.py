@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segment.base.raster_types import NO_CONFIDENCE
 from segment.base.window import Window
 from segment.cluster.splits import ClassAssigner
 from segment.features.chain import FeatureChain
 from segment.label.reduction import Picked, Reduction
-from segment.label.summary import NO_CONFIDENCE
 from segment.model.model import Model
 from segment.scenes.halo import HaloWindow
 from segment.scenes.scene import SceneInfo

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from segment.base.raster_types import NO_CONFIDENCE
 from segment.base.window import Window
 from segment.base.workers import Workers
 from segment.label.labeller import LabelBlock
 from segment.label.pieces import MapBlock, Piece, regroup
-from segment.label.summary import NO_CONFIDENCE
 from segment.objects.cutting import SceneObjects
 from segment.raster.writing import BLOCK
 

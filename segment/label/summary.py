@@ -1,32 +1,12 @@
 """What a labelled scene amounts to, in plain values: a worker returns them, and the progress file keeps them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from segment.model.legend import Class, class_title
 from segment.raster.footprints import Footprint
 
-NO_CONFIDENCE = 255
-
 _MOST_FAR = 0.1
 _MOST_DRIFT = 0.5
-
-
-class RasterType(NamedTuple):
-    """How one raster of a map is stored."""
-
-    dtype: str
-    nodata: int
-
-
-RASTER_TYPES = {
-    "labels": RasterType("uint8", 0),
-    "confidence": RasterType("uint8", NO_CONFIDENCE),
-    "objects": RasterType("uint32", 0),
-    "change": RasterType("uint8", 0),
-    "before": RasterType("uint8", 0),
-    "after": RasterType("uint8", 0),
-}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader, DatasetWriter, MemoryFile
 from rasterio.vrt import WarpedVRT
 
+from segment.base.kept_blocks import KeptBlocks
 from segment.base.quiet import ignoring
 from segment.base.urls import is_remote, redact, redact_text
 from segment.base.workers import Outcome
@@ -24,7 +25,6 @@ from segment.raster.buckets import setting, signing, unsigned_settings
 from segment.raster.failures import is_truncated_envi, why_unopened, why_unread
 from segment.raster.grid import Grid
 from segment.raster.holders import files_on_servers, holder, suffix_of
-from segment.raster.kept_blocks import KeptBlocks
 from segment.raster.turns import turns
 
 Dataset: TypeAlias = DatasetReader | DatasetWriter | WarpedVRT

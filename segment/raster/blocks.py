@@ -4,10 +4,10 @@ import math
 
 from rasterio.enums import Interleaving
 
+from segment.base.kept_blocks import Blocks
 from segment.base.urls import is_remote
 from segment.base.window import Window, round_up
 from segment.raster.access import Dataset
-from segment.raster.kept_blocks import Blocks
 
 # Smaller blocks are joined, since each read has a cost of its own.
 _LEAST_SHAPE = (64, 256)

@@ -12,11 +12,11 @@ from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 
+from segment.base.kept_blocks import Blocks
 from segment.base.urls import is_remote
 from segment.base.window import Window
 from segment.raster.access import Dataset, Handles
 from segment.raster.grid import Grid
-from segment.raster.kept_blocks import Blocks
 
 _ROUNDING = 1e-9  # in pixels
 _SIZE_TOLERANCE = 1e-6

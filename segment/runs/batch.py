@@ -30,9 +30,9 @@ from segment.runs.batch_summary import (
 from segment.runs.folder import Folder, open_folder
 from segment.runs.identity import METHOD, Digest, Identity, RunIdentity, model_digest
 from segment.runs.pooling import fit_pooled
+from segment.runs.publishing import MODEL_KEY, SUMMARY_KEY
 from segment.runs.request import Request
 from segment.runs.result import BatchResult, Result
-from segment.runs.scene import MODEL_KEY, SUMMARY_KEY
 from segment.runs.schedulers import open_tile_map
 from segment.runs.staging import new_stage, writing_to
 from segment.runs.tile_work import TileOutcome, TileWork, request_to_send, source_to_send

@@ -16,9 +16,9 @@ from segment.runs.folder import Folder
 from segment.runs.identity import METHOD, Digest, Identity, digest, model_digest
 from segment.runs.mapping import REFIT_NOTE
 from segment.runs.pooling import fit_batch
+from segment.runs.publishing import MODEL_KEY
 from segment.runs.reader import Resampling
 from segment.runs.request import Request
-from segment.runs.scene import MODEL_KEY
 from segment.runs.staging import new_stage
 from segment.scenes.sample import Pool
 

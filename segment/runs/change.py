@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from segment.base.workers import Workers
@@ -15,12 +15,10 @@ from segment.errors import InputError
 from segment.inputs.names import fit_name
 from segment.inputs.source import AnySource
 from segment.label.sizes import LeastSizes
-from segment.model.model import Model
 from segment.runs.change_outputs import change_paths, write_change
 from segment.runs.change_result import ChangeResult
-from segment.runs.edited import edited_model
-from segment.runs.folder import open_folder
-from segment.runs.identity import RunIdentity, model_digest
+from segment.runs.identity import Identity, RunIdentity
+from segment.runs.publishing import Staged, publish_once
 from segment.runs.rasters import RasterArrays, RasterFiles, whole_rasters
 from segment.runs.request import Request
 from segment.runs.staging import new_stage
@@ -42,7 +40,7 @@ def run_change(
         options = request.options
         model = request.model
         wanted = model.band_set if model else None
-        with open_pair(before, after, options.read, wanted, workers.map) as pair:
+        with open_pair(before, after, options.read, wanted, workers) as pair:
             LeastSizes.of(options.finish, pair.info)  # A size that does not suit the scene need not wait for a fit.
             comparison = compare(pair, options.fit, strictness, workers)
             legend = given_legend(model, comparison) if model else fitted_legend(name, comparison, options, workers)
@@ -56,26 +54,13 @@ def run_change(
             arrays = RasterArrays(before, whole_rasters(found.blocks(), grid), grid)
             return ChangeResult.of(name, found.model, found.summary(), arrays, outputs={}, reused=False)
 
+    def stage(request: Request, identity: Identity, staging: Path) -> Staged[ChangeSummary]:
+        with new_stage(staging) as folder, change_map(request, folder) as found:
+            paths = change_paths(request, folder, name)
+            summary = write_change(found, (before.name, after.name), paths, request, workers)
+        return Staged(folder, found.model, summary)
+
     identity = RunIdentity(request).of_pair(before, after, strictness)
-    with open_folder(run.output, name, run.overwrite, request.model_path) as folder:
-        paths = change_paths(request, folder.path, name)
-        if not request.model and (edited := edited_model(folder, name, identity, paths["model"])):
-            request = replace(request, model=edited)
-            folder = replace(folder, given_model=paths["model"].name)
-        if request.model:
-            identity = identity._replace(model=model_digest(request.model))
-        record = folder.finished(name, identity)
-        if record:
-            model = request.model or Model.load(paths["model"])
-            summary = record.summary_as(ChangeSummary)
-        else:
-            folder.check_free(name, [path.name for path in paths.values()], identity)
-            with new_stage(folder.staging) as stage, change_map(request, stage) as found:
-                summary = write_change(
-                    found, (before.name, after.name), change_paths(request, stage, name), request, workers
-                )
-            model = found.model
-            folder.publish(name, stage, identity._replace(model=model_digest(model)), summary)
-        summary = replace(summary, notes=(*summary.notes, *folder.keeper.notes()))
-        files = RasterFiles(before, paths)
-        return ChangeResult.of(name, model, summary, files, paths, reused=record is not None)
+    paths_in = partial(change_paths, request)
+    done = publish_once(name, request, identity, paths_in=paths_in, summary_type=ChangeSummary, stage=stage)
+    return ChangeResult.of(name, done.model, done.summary, RasterFiles(before, done.paths), done.paths, done.reused)

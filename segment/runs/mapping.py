@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -51,15 +52,14 @@ def map_scene(
     """
     options = request.options
     model = request.model
-    wanted = model.band_set if model else None
-    with (
-        in_background(partial(import_module, "segment.kernels")),
-        SceneReader(source, options.read, workers, wanted=wanted, parts=parts, one_pass=bool(model)) as reader,
-    ):
+    with in_background(partial(import_module, "segment.kernels")), ExitStack() as stack:
         if model:
+            reader = stack.enter_context(SceneReader(source, options.read, workers, wanted=model.band_set, parts=parts))
             scene_map, _ = reader.label(partial(reader.label_once, model, options.finish, take_labels))
             return Mapped(scene_map, scene_map.summary(may_drift=True))
 
+        workers = stack.enter_context(workers.keeping_blocks())
+        reader = stack.enter_context(SceneReader(source, options.read, workers, parts=parts))
         LeastSizes.of(options.finish, reader.scene.info)  # A size that does not suit the scene need not wait for a fit.
         while True:
             mapped = _fit_and_label(reader, options, workers, take_labels)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from segment.base.options import FinishOptions
+from segment.base.raster_types import RASTER_TYPES
 from segment.inputs.source import AnySource, Source
 from segment.label.pieces import MapBlock
 from segment.label.scene_map import SceneMap
-from segment.label.summary import RASTER_TYPES, SceneSummary, misfit, poor_fit_note
+from segment.label.summary import SceneSummary, misfit, poor_fit_note
 from segment.raster import writing
 from segment.raster.attributes import write_attribute_table
 from segment.raster.grid import Grid

@@ -116,8 +116,7 @@ class _PartTask:
             for _ in _kept(scene_map.outcomes(window), self.path(window)):
                 pass
 
-        bands = self.model.band_set
-        with SceneReader(self.source, options.read, workers, self.validity, bands, one_pass=True) as reader:
+        with SceneReader(self.source, options.read, workers, self.validity, self.model.band_set) as reader:
             reader.label_once(self.model, options.finish, keep, resampling=self.resampling)
 
 

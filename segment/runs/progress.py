@@ -1,4 +1,4 @@
-"""The progress file, which records what is finished in an output folder. docs/batches.md describes it.
+"""The progress file, which records what is finished in an output folder. docs/model-format.md describes it.
 
 It is SQLite, which works alike on every system and which a killed process does not tear.
 """

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from segment.base.raster_types import RASTER_TYPES
 from segment.errors import InputError
 from segment.inputs.source import AnySource
 from segment.label.pieces import MapBlock
-from segment.label.summary import RASTER_TYPES
 from segment.raster.grid import Grid
 from segment.raster.writing import read_band
 

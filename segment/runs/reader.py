@@ -16,7 +16,6 @@ from segment.inputs.source import AnySource
 from segment.model.model import Model
 from segment.model.recipe import Recipe
 from segment.raster.footprints import Footprint
-from segment.raster.kept_blocks import KeptBlocks
 from segment.runs.strip_files import StoredStrip, load_strips
 from segment.scenes.census import Census, Validity
 from segment.scenes.opening import open_scene
@@ -51,7 +50,7 @@ class Resampling(NamedTuple):
         return cls(share=float(sample.keys.max()), size=len(sample), seed=seed)
 
 
-class SceneReader:
+class SceneReader(ExitStack):
     """A source, opened by the latest decisions on what is data. Use it as a context manager."""
 
     def __init__(
@@ -63,10 +62,8 @@ class SceneReader:
         wanted: BandSet | None = None,
         opened: Scene | None = None,  # by just these decisions, if that has been done already
         parts: Parts | None = None,
-        one_pass: bool = False,  # If so, costly blocks are not kept for another.
     ) -> None:
-        self._open = ExitStack()
-        self._kept = KeptBlocks(for_later_passes=not one_pass)
+        super().__init__()
         self._source = source
         self._options = options
         self._workers = workers
@@ -75,25 +72,14 @@ class SceneReader:
         self._wanted = wanted
         if opened:
             self.scene = opened
-            return
-        with ExitStack() as on_failure:
-            on_failure.push(self)
+        else:
             self.reopen(validity, wanted)
-            on_failure.pop_all()
-
-    def __enter__(self) -> SceneReader:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._open.close()
-        self._kept.close()
 
     def reopen(self, validity: Validity | None, wanted: BandSet | None) -> None:
         """Open the scene again by these decisions, and with the bands of a model if they are `wanted`."""
-        self._open.close()
+        self.close()
         self._wanted = wanted
-        opening = open_scene(self._source, self._options, wanted, self._workers.map, validity, self._kept)
-        self.scene = self._open.enter_context(opening)
+        self.scene = self.enter_context(open_scene(self._source, self._options, wanted, self._workers, validity))
 
     def corrected_by(self, census: Census) -> bool:
         """Open the scene again if a pass's census shows that it was read wrongly, and tell whether it was."""
@@ -107,7 +93,7 @@ class SceneReader:
     def sample(self, options: FitOptions, *, ceiling: float = math.inf, tile: int = 0) -> SampledScene:
         while True:
             size = sample_size(options, self.scene.info.band_count)
-            drawn = sample_scene(self.scene, size, options.seed, self._workers.map, ceiling=ceiling, tile=tile)
+            drawn = sample_scene(self.scene, size, options.seed, self._workers, ceiling=ceiling, tile=tile)
             if not self.corrected_by(drawn.census):
                 return SampledScene(drawn, self.scene.info.validity, Footprint.of(self.scene.info.grid))
 
@@ -139,7 +125,8 @@ class SceneReader:
         from segment.label.resampling import WholeSample
         from segment.label.scene_map import THUMBNAIL_SIDE, SceneMap
 
-        self._kept.in_whole_pass = True
+        if self._workers.kept:
+            self._workers.kept.in_whole_pass = True
         whole_sample = None
         if resampling:
             whole_sample = WholeSample(self.scene.info, *resampling, tile=tile)

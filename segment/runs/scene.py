@@ -3,19 +3,17 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from segment.base.workers import Workers, in_background
 from segment.inputs.source import AnySource, Source
 from segment.label.summary import SceneSummary
-from segment.model.model import Model
-from segment.runs.edited import edited_model
-from segment.runs.folder import Folder, open_folder
-from segment.runs.identity import Identity, RunIdentity, model_digest
+from segment.runs.identity import Identity, RunIdentity
 from segment.runs.mapping import map_scene
 from segment.runs.parts import Parts
+from segment.runs.publishing import Staged, publish_once
 from segment.runs.rasters import RasterArrays, RasterFiles, whole_rasters
 from segment.runs.request import Request
 from segment.runs.result import DoneResult, done_result
@@ -26,66 +24,28 @@ if TYPE_CHECKING:
 
 # Whatever needs numba is imported inside the functions, so that loading it can overlap with reading the sample.
 
-MODEL_KEY = "/model"  # A batch's own records in the progress file. No scene's name has a slash.
-SUMMARY_KEY = "/summary"
-
-
-class StagedScene(NamedTuple):
-    """The files of a scene, written but not yet in place."""
-
-    stage: Path
-    model: Model
-    summary: SceneSummary
-
 
 def run_scene(source: AnySource, request: Request, workers: Workers) -> DoneResult:
     """Map a scene into the output folder or, without one, into memory."""
-    run = request.options.run
-    if run.output is None:
+    if request.options.run.output is None:
         return _map_in_memory(source, request, workers)
 
-    name = source.name
+    def stage(request: Request, identity: Identity, staging: Path) -> Staged[SceneSummary]:
+        if not request.options.read.mosaic or not isinstance(source, Source):
+            return stage_scene(source, request, staging, workers)
+        parts = Parts(source=source, request=request, identity=identity, staging=staging)
+        return replace(stage_scene(source, request, staging, workers, parts), clean_up=parts.discard)
+
     identity = RunIdentity(request).of_scene(source)
-    with open_folder(run.output, name, run.overwrite, request.model_path) as folder:
-        paths = request.output_paths(folder.path, name)
-        model = request.model or edited_model(folder, name, identity, paths["model"])
-        if model:
-            identity = identity._replace(model=model_digest(model))
-        record = folder.finished(name, identity)
-        if record:
-            model = model or Model.load(paths["model"])
-            summary = record.summary_as(SceneSummary)
-        else:
-            folder.check_free(name, [path.name for path in paths.values()], identity)
-            is_edited = model is not request.model
-            if is_edited:
-                request = replace(request, model=model, model_path=str(paths["model"]))
-            parts = None
-            if request.options.read.mosaic and isinstance(source, Source):
-                parts = Parts(source=source, request=request, identity=identity, staging=folder.staging)
-            staged = stage_scene(source, request, folder.staging, workers, parts)
-            publish_scene(folder, name, staged, identity, keeps_model=is_edited)
-            if parts:
-                parts.discard()
-            _, model, summary = staged
-        summary = replace(summary, notes=(*summary.notes, *folder.keeper.notes()))
-        return done_result(source, model, summary, RasterFiles(source, paths), paths, reused=record is not None)
-
-
-def publish_scene(folder: Folder, name: str, staged: StagedScene, identity: Identity, keeps_model: bool) -> None:
-    """Put in place the files of a scene that has a model of its own. It `keeps_model` if the user has edited that."""
-    model_file = f"{name}_model.json"
-    old = folder.progress.get(name)
-    if old and model_file not in old.files:  # It was a tile, so its batch's mosaic would now show two maps.
-        folder.retire(SUMMARY_KEY)
-    if keeps_model:
-        folder = replace(folder, given_model=model_file)
-    folder.publish(name, staged.stage, identity._replace(model=model_digest(staged.model)), staged.summary)
+    done = publish_once(
+        source.name, request, identity, paths_in=request.output_paths, summary_type=SceneSummary, stage=stage
+    )
+    return done_result(source, done.model, done.summary, RasterFiles(source, done.paths), done.paths, done.reused)
 
 
 def stage_scene(
     source: AnySource, request: Request, staging: Path, workers: Workers, parts: Parts | None = None
-) -> StagedScene:
+) -> Staged[SceneSummary]:
     """Write all the files of a scene that has a model of its own into a new folder under `staging`."""
     with new_stage(staging) as stage:
         paths = request.output_paths(stage, source.name)
@@ -104,7 +64,7 @@ def stage_scene(
         paths["model"].write_text(scene_map.model.to_json(), encoding="utf-8")
         with in_background(lambda: outputs.write_documents(source, scene_map, summary, paths, request)):
             outputs.write_layers(scene_map, paths)
-    return StagedScene(stage, scene_map.model, summary)
+    return Staged(stage, scene_map.model, summary)
 
 
 def _map_in_memory(source: AnySource, request: Request, workers: Workers) -> DoneResult:

@@ -1,21 +1,17 @@
 """Start a run: find its sources, and take them as one scene or as a batch."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from segment.base.memory import keep_freed_blocks
-from segment.base.parsing import refusal
-from segment.base.workers import Outcome, Progress, Workers, thread_map
+from segment.base.workers import Outcome, Progress, Workers
 from segment.errors import InputError, UsageError
 from segment.inputs.finding import find_sources
 from segment.inputs.source import AnySource, Source
-from segment.raster.access import reading_run
 from segment.runs.request import Request
 from segment.runs.result import BatchResult, DoneResult, Result
 from segment.runs.scene import run_scene
-from segment.runs.staging import keeping_its_errors
+from segment.runs.workforce import checked_callback, open_workers
 
 OnTile = Callable[[Result], object]
 
@@ -41,7 +37,7 @@ def start_scene(sources: Sequence[AnySource], request: Request, progress: Progre
             logging.getLogger("segment").info(
                 "This runs in one process: `scheduler` spreads a batch, or a mosaic without `objects`."
             )
-    with _workers(request, progress) as workers:
+    with open_workers(request.options.run, progress) as workers:
         return run_scene(source, request, workers)
 
 
@@ -50,8 +46,8 @@ def start_edit(
 ) -> Outcome:
     """Do some work with a model on the one scene that `scene` must be."""
     source = one_source(scene, request)
-    with _workers(request, progress) as workers:
-        return work(source, request, workers)
+    with open_workers(request.options.run, progress) as workers, workers.keeping_blocks() as keeping:
+        return work(source, request, keeping)
 
 
 def one_source(scene: object, request: Request) -> AnySource:
@@ -74,26 +70,9 @@ def start_batch(
         raise UsageError(_FILES_ONLY)
     if request.options.run.output is None:
         raise UsageError("A batch is written to files. Give `output`, the folder to write to.")
-    on_tile = _checked_callback("on_tile", on_tile)
+    on_tile = checked_callback("on_tile", on_tile)
 
     from segment.runs.batch import run_batch
 
-    with _workers(request, progress) as workers:
+    with open_workers(request.options.run, progress) as workers:
         return run_batch(tiles, replace(request, batch=True), workers, on_tile)
-
-
-@contextmanager
-def _workers(request: Request, progress: Progress | None) -> Iterator[Workers]:
-    progress = _checked_callback("progress", progress)
-    threads = request.options.run.cores
-    keep_freed_blocks()
-    with reading_run(threads), thread_map(threads) as map:
-        yield Workers(map, threads, progress)
-
-
-def _checked_callback(name: str, callback: object) -> Callable[..., None]:
-    if callback is None:
-        return lambda *arguments: None
-    if not callable(callback):
-        raise refusal(name, callback, "cannot be called", "Give a function")
-    return keeping_its_errors(callback)

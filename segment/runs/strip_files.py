@@ -61,7 +61,7 @@ class TileReading:
     validity: Validity
 
     def open(self, source: Source, workers: Workers) -> AbstractContextManager[Scene]:
-        return open_scene(source, self.options, self.bands, workers.map, self.validity)
+        return open_scene(source, self.options, self.bands, workers, self.validity)
 
 
 def cut_strips(reading: TileReading, tile: TileToCut, workers: Workers) -> None:

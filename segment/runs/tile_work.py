@@ -19,11 +19,11 @@ from segment.runs.folder import Folder
 from segment.runs.identity import Digest, Identity, RunIdentity, batch_model_digest, model_digest, with_neighbours
 from segment.runs.neighbours import Neighbours
 from segment.runs.pooling import settled_validity
+from segment.runs.publishing import MODEL_KEY, SUMMARY_KEY, Staged, publish
 from segment.runs.rasters import RasterFiles
 from segment.runs.reader import Resampling
 from segment.runs.request import Request
 from segment.runs.result import Result, done_result
-from segment.runs.scene import MODEL_KEY, SUMMARY_KEY, StagedScene, publish_scene
 from segment.runs.staging import new_stage, writing_to
 from segment.runs.strip_files import TileReading
 from segment.runs.strip_supply import StripSupply
@@ -33,7 +33,7 @@ from segment.scenes.census import Validity
 
 _TILES_PER_ROUND = 1024  # Strips and copies are made for so many tiles at a time, which bounds their room on disk.
 
-Staged = TypeVar("Staged", StagedTile, StagedScene)
+Files = TypeVar("Files", StagedTile, Staged[SceneSummary])
 
 
 class _TilePlan(NamedTuple):
@@ -77,16 +77,16 @@ class TileWork:
             resampling=resampling,
         )
 
-        def publish(plan: _TilePlan, staged: StagedTile) -> None:
+        def put_in_place(plan: _TilePlan, staged: StagedTile) -> None:
             if staged.sample:
                 with writing_to(self.folder.path):
                     self.folder.progress.put_sample(plan.source.name, staged.sample)
             self.folder.publish(plan.source.name, staged.stage, plan.identity, staged.summary)
 
         if joins_tiles(self.folder, model):
-            return self._carry_out(self._rounds_with_strips(model, task.validity, identities), task, publish)
+            return self._carry_out(self._rounds_with_strips(model, task.validity, identities), task, put_in_place)
         plans = [self._plan(at, identity) for at, identity in enumerate(identities)]
-        return self._carry_out([plans], task, publish)
+        return self._carry_out([plans], task, put_in_place)
 
     def map_tiles_alone(self) -> Iterator[TileOutcome]:
         """Fit and label the unfinished tiles, and draw again those whose model was edited."""
@@ -100,12 +100,12 @@ class TileWork:
             plan = self._plan(at, identity)
             plans.append(plan._replace(tile=plan.tile._replace(edited_model=edited)))
 
-        def publish(plan: _TilePlan, staged: StagedScene) -> None:
+        def put_in_place(plan: _TilePlan, staged: Staged[SceneSummary]) -> None:
             is_edited = plan.tile.edited_model is not None
-            publish_scene(self.folder, plan.source.name, staged, plan.identity, keeps_model=is_edited)
+            publish(self.folder, plan.source.name, staged, plan.identity, keeps_model=is_edited)
 
         return self._carry_out(
-            [plans], partial(map_tile_alone, self.sent_request, self.folder.staging.absolute()), publish
+            [plans], partial(map_tile_alone, self.sent_request, self.folder.staging.absolute()), put_in_place
         )
 
     def _tile_identities(self, model: Digest | None) -> Iterator[Identity]:
@@ -191,8 +191,8 @@ class TileWork:
     def _carry_out(
         self,
         rounds: Iterable[list[_TilePlan]],
-        task: Callable[[TileToLabel, Workers], Staged],
-        publish: Callable[[_TilePlan, Staged], None],
+        task: Callable[[TileToLabel, Workers], Files],
+        put_in_place: Callable[[_TilePlan, Files], None],
     ) -> Iterator[TileOutcome]:
         for plans in rounds:
             staged_tiles = self.map_tiles(task, [plan.tile for plan in plans if not plan.finished])
@@ -203,7 +203,7 @@ class TileWork:
                     self.folder.retire(plan.source.name)  # Any map of it is of other input, or by another model.
                     outcome = TileOutcome(plan, staged)
                 elif staged is not None:
-                    publish(plan, staged)
+                    put_in_place(plan, staged)
                 self.workers.progress("Labelling tiles", plan.tile.number, len(self.sources))
                 yield outcome
 

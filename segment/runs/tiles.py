@@ -20,9 +20,10 @@ from segment.model.recipe import Recipe
 from segment.raster.footprints import Footprint
 from segment.raster.ground import pixel_metres
 from segment.runs import outputs
+from segment.runs.publishing import Staged
 from segment.runs.reader import Resampling, SampledScene, SceneReader
 from segment.runs.request import Request
-from segment.runs.scene import StagedScene, stage_scene
+from segment.runs.scene import stage_scene
 from segment.runs.staging import empty_folder, new_stage
 from segment.runs.strip_files import StoredStrip
 from segment.scenes.census import Validity
@@ -85,7 +86,7 @@ class TileToSample(NamedTuple):
 def sample_tile(
     options: Options, bands: BandSet, validity: Validity, tile: TileToSample, workers: Workers
 ) -> SampledScene:
-    with SceneReader(tile.source, options.read, workers, validity, bands, one_pass=True) as reader:
+    with SceneReader(tile.source, options.read, workers, validity, bands) as reader:
         return reader.sample(options.fit, ceiling=tile.ceiling, tile=tile.number)
 
 
@@ -99,7 +100,7 @@ def measure_tile(
 ) -> Sample:
     """A tile's part of a sample, with its features by a recipe that looks far."""
     source, sample = tile
-    with SceneReader(source, options, workers, validity, bands, one_pass=True) as reader:
+    with SceneReader(source, options, workers, validity, bands) as reader:
         return reader.measure(bands, sample, recipe)
 
 
@@ -119,7 +120,7 @@ class StagedTile(NamedTuple):
     sample: Sample | None  # of all of it, if one was asked for
 
 
-def map_tile_alone(request: Request, staging: Path, tile: TileToLabel, workers: Workers) -> StagedScene:
+def map_tile_alone(request: Request, staging: Path, tile: TileToLabel, workers: Workers) -> Staged[SceneSummary]:
     """Write all the files of a tile with a model of its own into a new folder under `staging`."""
     if tile.edited_model:
         request = replace(request, model=tile.edited_model)
@@ -147,9 +148,7 @@ class TileLabeller:
                 outputs.write_rasters(scene_map, paths)
 
             bands = self.model.band_set
-            with SceneReader(
-                tile.source, options.read, workers, self.validity, bands, tile.copy, one_pass=True
-            ) as reader:
+            with SceneReader(tile.source, options.read, workers, self.validity, bands, tile.copy) as reader:
                 label_once = partial(
                     reader.label_once,
                     self.model,

@@ -5,12 +5,11 @@ from contextlib import closing, contextmanager
 
 from segment.base.bands import BandSet
 from segment.base.options import ReadOptions
-from segment.base.workers import Map, serial_map
+from segment.base.workers import ONE_THREAD, Workers
 from segment.inputs.conventions import interpreted
 from segment.inputs.source import AnySource
 from segment.raster.access import Handles, environment
 from segment.raster.grid import Grid
-from segment.raster.kept_blocks import KeptBlocks
 from segment.scenes.census import Validity
 from segment.scenes.choosing import choose_grid
 from segment.scenes.described import from_headers, settled
@@ -25,17 +24,17 @@ def open_scene(
     source: AnySource,
     options: ReadOptions,
     wanted: BandSet | None = None,
-    map: Map = serial_map,
+    workers: Workers = ONE_THREAD,
     validity: Validity | None = None,
-    kept: KeptBlocks | None = None,
 ) -> Iterator[Scene]:
     """Open a source with the bands of a model if they are `wanted`, and else with those of the options.
 
     `validity` is what a pass over this scene, or its batch, has decided already. The rest is guessed from a first look.
     """
+    map = workers.map
     own_bands = wanted and wanted.without_layers()
     validity = validity or Validity()
-    with environment(), closing(Handles(kept)) as handles:
+    with environment(), closing(Handles(workers.kept)) as handles:
         members = described(source, options, own_bands, handles, map)
         is_joined = options.mosaic or len(members) > 1
         if is_joined:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.base.window import Window, round_down
-from segment.base.workers import Map
+from segment.base.workers import Workers
 from segment.errors import InputError
 from segment.scenes.ahead import map_reads
 from segment.scenes.census import Census
@@ -66,7 +66,7 @@ class Drawn(NamedTuple):
 
 
 def sample_scene(
-    scene: Scene, size: SampleSize, seed: int, map: Map, *, ceiling: float = math.inf, tile: int = 0
+    scene: Scene, size: SampleSize, seed: int, workers: Workers, *, ceiling: float = math.inf, tile: int = 0
 ) -> Drawn:
     """Sample a scene, or one `tile` of a batch.
 
@@ -89,7 +89,9 @@ def sample_scene(
         visited += len(chosen)
         if visited == len(blocks):  # Only now are the keys on the caller's scale.
             pool.ceiling = min(pool.ceiling, ceiling)
-        for found in map_reads(info, sampler.read, sampler.sample, _parts_by_read(info, chosen), map):
+        reads = _parts_by_read(info, chosen)
+        for done, found in enumerate(map_reads(info, sampler.read, sampler.sample, reads, workers.map), 1):
+            workers.progress("Sampling", done, len(reads))
             census.add(found.census)
             valid_count += found.valid_count
             if min(valid_count, size.capacity) > size.limit:

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from segment.base.workers import serial_map
+from segment.base.workers import ONE_THREAD
 from segment.scenes.sampling import SampleSize, sample_scene
 from tests.scenes import FormulaScene
 
 
 def sample_of(scene, size=2000, seed=0):
-    return sample_scene(scene, SampleSize(size, limit=10**6), seed, serial_map).sample
+    return sample_scene(scene, SampleSize(size, limit=10**6), seed, ONE_THREAD).sample
 
 
 def places(height, width, is_valid=None):

@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import segment
-from segment.base import spill
+from segment.base import kept_blocks, spill
+from segment.base.kept_blocks import Blocks, KeptBlocks
 from segment.base.window import Window
-from segment.raster import kept_blocks, reading
+from segment.raster import reading
 from segment.raster.access import Handles
 from segment.raster.header import read_header
-from segment.raster.kept_blocks import Blocks, KeptBlocks
 from segment.raster.pasted import PastedStore
 from tests import scenes
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import segment
 from segment.base.window import Window
-from segment.base.workers import serial_map, thread_map
+from segment.base.workers import ONE_THREAD, serial_map, thread_map
 from segment.features.chain import FeatureChain
 from segment.features.places import with_features
 from segment.label.labeller import Labeller
@@ -101,7 +101,7 @@ def test_the_sample_gets_the_features_that_labelling_sees(wide, corner):
     scene = scene_of(values, valid)
     extent = scene.info.extent
     everywhere = FeatureChain(model.recipe)(read_with_halo(scene, extent, model.recipe.halo), extent)
-    sample = sample_scene(scene, SampleSize(3000, 3000), 0, serial_map).sample
+    sample = sample_scene(scene, SampleSize(3000, 3000), 0, ONE_THREAD).sample
     sample = sample.take(np.flatnonzero(sample.places.max(axis=0) < corner))
     measured = with_features(scene, sample, model.recipe, serial_map)
     _, rows, columns = measured.places
