@@ -174,7 +174,8 @@ def test_mypy_passes_a_right_script_and_finds_each_slip(tmp_path):
 def test_importing_and_running_leave_the_process_as_it_was(tmp_path):
     script = f"""
 import gc, logging, os, sys, warnings
-import jinja2, matplotlib.figure, numba, pyogrio, rasterio, shapely  # What these change is their own business.
+# What these change is their own business.
+import jinja2, matplotlib.figure, numba, pyogrio, rasterio, scipy.sparse.csgraph, shapely, skimage.measure
 
 def state():
     loggers = [logging.getLogger(name) for name in ("", "segment", "rasterio", "rasterio._env", "rasterio._io")]
@@ -204,7 +205,7 @@ def test_progress_counts_up_to_the_total_of_each_activity(scene):
     calls = []
     segment.run(scene, k="2-4", sieve=5, progress=lambda *call: calls.append(call))
     last = {activity: (done, total) for activity, done, total in calls}
-    assert list(last) == ["Sampling", "Searching", "Scoring", "Labelling", "Sieving"]
+    assert list(last) == ["Sampling", "Searching", "Scoring", "Naming", "Labelling", "Sieving"]
     assert last["Searching"] == (3, 3)
     assert last["Labelling"][0] == last["Labelling"][1]
 

@@ -29,10 +29,9 @@ class Editor:
             stack.callback(self._closed.set)
             self._session = stack.enter_context(closing(Session(source, request)))
 
-            from segment.editor.server import serve  # The scene is being read meanwhile.
+            from segment.editor.server import serving  # The scene is being read meanwhile.
 
-            server, self.url = serve(self._session, port)
-            stack.callback(server.shutdown)
+            self.url = stack.enter_context(serving(self._session, port))
             self._stack = stack.pop_all()
         self.output = str(self._session.place.folder)
 

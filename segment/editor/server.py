@@ -5,13 +5,15 @@ import os
 import secrets
 import socket
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import flask
 import msgspec
 from msgspec import Meta, Struct
-from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
+from werkzeug.serving import WSGIRequestHandler, make_server
 
 from segment.base.limits import MAX_BANDS, MAX_SIDE
 from segment.base.spelling import with_flags
@@ -55,8 +57,9 @@ class _Query(Struct):
     blue: BandNumber = 0
 
 
-def serve(session: Session, port: int) -> tuple[BaseWSGIServer, str]:
-    """Start a server on a thread of its own. Return it, and the address of its page."""
+@contextmanager
+def serving(session: Session, port: int) -> Iterator[str]:
+    """Run a server on a thread of its own during a block, and yield the address of its page."""
     token = secrets.token_urlsafe(24)
     try:
         listener = socket.create_server((_LOOPBACK, port))
@@ -67,8 +70,13 @@ def serve(session: Session, port: int) -> tuple[BaseWSGIServer, str]:
         port = listener.getsockname()[1]
         app = _application(session, token, port)
         server = make_server(_LOOPBACK, port, app, threaded=True, request_handler=_Silent, fd=listener.fileno())
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server, f"http://{_LOOPBACK}:{port}/{token}/"
+    thread = threading.Thread(target=server.serve_forever, daemon=True)
+    thread.start()
+    try:
+        yield f"http://{_LOOPBACK}:{port}/{token}/"
+    finally:
+        server.shutdown()
+        thread.join()  # It closes the port.
 
 
 class _Silent(WSGIRequestHandler):

@@ -15,12 +15,20 @@ from segment.inputs.assets import NO_BAND_OF_PRODUCT, Asset
 from segment.inputs.band_words import ROLE_ORDER, is_helper, was_band_in_format_1, why_no_band
 from segment.inputs.cloud_files import cloud_files_beside
 from segment.inputs.metadata import Metadata, read_metadata
-from segment.inputs.names import band_word, base_name, is_archive, is_metadata, natural_key, repeats_bands, stem
+from segment.inputs.names import (
+    band_word,
+    base_name,
+    claims_folder,
+    is_archive,
+    is_metadata,
+    natural_key,
+    repeats_bands,
+    stem,
+)
 from segment.inputs.quality import QUALITY_LAYERS, quality_named
-from segment.inputs.sensors import SENSORS, Sensor, sensor_by_id
+from segment.inputs.sensors import PRODUCT_ID, SENSORS, Sensor, sensor_by_id
 
 _NAME_ENDING = 24  # the characters at the end of a name that say which layer of a product it is
-_PRODUCT_ID = re.compile("|".join(sensor.product_id for sensor in SENSORS), re.IGNORECASE)
 _ARD_BAND = re.compile(r"_(?:SR|TA|BT)(B\d+)$")  # as Collection 1 names them
 _RESOLUTION = re.compile(r"R?\d\dm\b")
 
@@ -93,21 +101,17 @@ def _is_layer(path: str) -> bool:
 
 def _by_product(files: list[str]) -> tuple[dict[str, list[str]], list[str]]:
     """The files of each product that has bands among them, by its name; and the other files."""
-    folders = [os.path.dirname(path) for path in files if _claims_folder(path)]
+    folders = [os.path.dirname(path) for path in files if claims_folder(path)]
     groups = defaultdict(list)
     for path in files:
         folder = next((folder for folder in folders if path.startswith(os.path.join(folder, ""))), None)
         if folder is not None:
             groups[folder].append(path)
-        elif match := _PRODUCT_ID.search(base_name(path)):
+        elif match := PRODUCT_ID.search(base_name(path)):
             groups[match[0].upper()].append(path)
     products = {key: paths for key, paths in groups.items() if _holds_bands(paths)}
     owned = {path for paths in products.values() for path in paths}
     return products, [path for path in files if path not in owned]
-
-
-def _claims_folder(path: str) -> bool:
-    return any(sensor.owns_metadata(base_name(path)) for sensor in SENSORS)
 
 
 def _holds_bands(paths: list[str]) -> bool:
@@ -157,7 +161,7 @@ def _product_sensor(name: str, files: list[str], band_files: list[str]) -> Senso
     by_id = sensor_by_id(" ".join([name, *map(base_name, files)]))
     if by_id and by_id.stacked:
         return by_id
-    own_files = [path for path in band_files if _PRODUCT_ID.search(base_name(path))] or band_files
+    own_files = [path for path in band_files if PRODUCT_ID.search(base_name(path))] or band_files
     words = {word for word in map(_band_in, own_files) if word}
     one_of_each_band = words and not repeats_bands(own_files)
     if not one_of_each_band and not any(map(is_metadata, files)):
@@ -204,7 +208,7 @@ def _file_of_each_band(sensor: Sensor, paths: Sequence[str]) -> dict[str, str]:
 
 def _preference(path: str) -> tuple[bool, bool, list[str]]:
     """A key that puts the product's own files first, then surface reflectance, and then the finest resolution."""
-    foreign = not _PRODUCT_ID.search(base_name(path))
+    foreign = not PRODUCT_ID.search(base_name(path))
     above_surface = not re.search(r"_sr_|_srb\d", path.lower())
     resolutions = re.findall(r"[R_](\d\d)m", path)
     return foreign, above_surface, resolutions
@@ -213,10 +217,10 @@ def _preference(path: str) -> tuple[bool, bool, list[str]]:
 def _further_assets(sensor: Sensor, paths: list[str], bands: list[Asset]) -> list[Asset]:
     """The rasters beside a product's bands, such as an index, but not other versions of those bands."""
     taken = {asset.href for asset in bands}
-    has_id = any(_PRODUCT_ID.search(base_name(path)) for path in taken)
+    has_id = any(PRODUCT_ID.search(base_name(path)) for path in taken)
     assets = []
     for path in paths:
-        foreign = has_id and not _PRODUCT_ID.search(base_name(path))
+        foreign = has_id and not PRODUCT_ID.search(base_name(path))
         is_version = sensor.band_name(_band_in(path) or "") and not foreign
         if path not in taken and not is_version:
             assets.append(Asset(path, stem(path), left_out_as=NO_BAND_OF_PRODUCT))

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from segment.base.urls import is_remote, redact
 from segment.inputs.band_words import is_helper, role_in
 from segment.inputs.quality import quality_named
+from segment.inputs.sensors import SENSORS
 
 BAND_NUMBER = re.compile(r"(?<![a-z0-9])(?:band|b)[\W_]?(\d{1,3}a?(?:_vcid_\d)?)(?![a-z0-9])", re.I)
 
@@ -89,6 +90,11 @@ def is_archive(path: str) -> bool:
 def is_metadata(path: str) -> bool:
     """Whether a file is a product's metadata."""
     return bool(_METADATA.search(base_name(path)))
+
+
+def claims_folder(path: str) -> bool:
+    """Whether a file is metadata without an ID, which makes its folder a product, whatever that is called."""
+    return any(sensor.owns_metadata(base_name(path)) for sensor in SENSORS)
 
 
 def has_raster_suffix(name: str) -> bool:

@@ -9,6 +9,7 @@ from segment.base.urls import redact
 from segment.inputs.names import (
     band_word,
     base_name,
+    claims_folder,
     is_archive,
     is_helper_file,
     is_metadata,
@@ -18,10 +19,9 @@ from segment.inputs.names import (
     without_previews,
 )
 from segment.inputs.pairing import quality_files_of_stack
-from segment.inputs.sensors import SENSORS, sensor_by_id
+from segment.inputs.sensors import PRODUCT_ID, sensor_by_id
 from segment.inputs.source import Source
 
-_PRODUCT_ID = re.compile("|".join(sensor.product_id for sensor in SENSORS), re.IGNORECASE)
 _SAFE_FOLDER = re.compile(r"(.*\.SAFE)[/\\]", re.IGNORECASE)
 _RESOLUTION_FOLDER = re.compile(r"R\d\dm[/\\]")
 
@@ -37,7 +37,7 @@ def product_of(path: str) -> Product | None:
     """The product that a file belongs to, by a SAFE folder above it or the ID in its name."""
     if safe := _SAFE_FOLDER.match(path):
         return Product(safe[1], stem(safe[1]))
-    match = _PRODUCT_ID.search(base_name(path))
+    match = PRODUCT_ID.search(base_name(path))
     if not match:
         return None
     folder = path
@@ -73,12 +73,8 @@ def split_products(paths: list[str]) -> tuple[list[Source], list[str]]:
 
 
 def _claimed_folders(paths: list[str]) -> list[str]:
-    """The renamed folders of products. A metadata file without an ID claims its folder, whatever that is called."""
-    folders = []
-    for path in paths:
-        name = base_name(path)
-        if any(sensor.owns_metadata(name) for sensor in SENSORS):
-            folders.append(os.path.dirname(path))
+    """The renamed folders of products."""
+    folders = [os.path.dirname(path) for path in paths if claims_folder(path)]
     return [folder for folder in folders if not folder.upper().endswith(".SAFE")]
 
 

@@ -277,6 +277,7 @@ SENSORS = (
     ALPHAEARTH,
     TESSERA,
 )
+PRODUCT_ID = re.compile("|".join(sensor.product_id for sensor in SENSORS), re.IGNORECASE)
 SENSOR_NAMED = {sensor.name: sensor for sensor in SENSORS}
 
 # These roles see the air or heat, or repeat other bands, so a product leaves them out by default.

@@ -1,7 +1,5 @@
 """The pieces in which a dataset is decoded."""
 
-import math
-
 from rasterio.enums import Interleaving
 
 from segment.base.kept_blocks import Blocks
@@ -11,7 +9,6 @@ from segment.raster.access import Dataset
 
 # Smaller blocks are joined, since each read has a cost of its own.
 _LEAST_SHAPE = (64, 256)
-_LEAST_FETCHED_PIXELS = 2**18
 _SLOW_DRIVERS = ("JP2OpenJPEG", "JP2KAK", "JP2ECW")
 
 
@@ -29,9 +26,6 @@ def blocks_of(path: str, dataset: Dataset, transposed: bool = False, cuts_strips
 
     height = round_up(_LEAST_SHAPE[0], height)
     width = round_up(_LEAST_SHAPE[1], width)
-    if is_fetched:
-        width = round_up(math.isqrt(_LEAST_FETCHED_PIXELS), width)
-        height = round_up(_LEAST_FETCHED_PIXELS // width, height) or height
     extent = Window(0, dataset.height, 0, dataset.width)
     return Blocks(
         extent=Window(0, dataset.width, 0, dataset.height) if transposed else extent,
