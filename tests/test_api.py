@@ -175,7 +175,8 @@ def test_importing_and_running_leave_the_process_as_it_was(tmp_path):
     script = f"""
 import gc, logging, os, sys, warnings
 # What these change is their own business.
-import jinja2, matplotlib.figure, numba, pyogrio, rasterio, scipy.sparse.csgraph, shapely, skimage.measure
+import jinja2, matplotlib.figure, numba, pyogrio, rasterio, shapely
+import scipy.sparse.csgraph, scipy.special, skimage.measure
 
 def state():
     loggers = [logging.getLogger(name) for name in ("", "segment", "rasterio", "rasterio._env", "rasterio._io")]

@@ -21,6 +21,7 @@ class ProgressDisplay:
         """`note` prints any notes that were held back, and then its arguments."""
         self._quiet = quiet
         self._note = note
+        self._on_terminal = sys.stderr.isatty()  # rich's bar puts a stand-in in its place, which may not say.
         self._bar: ProgressBar | None = None
         self._line: str | None = None
         self._stopped = threading.Event()
@@ -40,7 +41,7 @@ class ProgressDisplay:
             if self._quiet or self._stopped.is_set():
                 return
             self._line = f"{activity}: {done:,} of {total:,}" if total > 1 else activity
-            if sys.stderr.isatty():
+            if self._on_terminal:
                 self._note()
                 self._show_bar(activity, done, total)
 
@@ -65,9 +66,9 @@ class ProgressDisplay:
             with self._lock:
                 if self._stopped.is_set() or time.monotonic() < due:
                     continue
-                if sys.stderr.isatty() and self._line is None:
+                if self._on_terminal and self._line is None:
                     self._show_bar("Opening", 0, 1)
-                elif not sys.stderr.isatty() and self._line != shown:
+                elif not self._on_terminal and self._line != shown:
                     shown = self._line
                     self._note(shown)
                     due = time.monotonic() + _SECONDS_BETWEEN_LINES

@@ -46,7 +46,8 @@ def find_sources(scene: object, options: ReadOptions, output: str | None) -> lis
     sources = items + (_file_sources(arguments, options, output) if arguments else [])
     if options.mosaic:
         members = [member for source in sources for member in source.members or [source]]
-        _log.info(f"Reading {len(members):,} scenes as one mosaic.")
+        if len(members) > 1:
+            _log.info(f"Reading {len(members):,} scenes as one mosaic.")
         return [Source.joining(MOSAIC_STEM, members)]
     if options.stack and items and len(sources) > 1:
         _log.info(f"Reading {len(sources):,} scenes as the dates of one.")

@@ -148,7 +148,7 @@ def environment() -> Iterator[None]:
         return
     _this_thread.configured = True
     try:
-        with quiet_libraries(), rasterio.Env(**_library_filters.settings):
+        with quiet_libraries(), vsi.thread_options_restored(), rasterio.Env(**_library_filters.settings):
             yield
     finally:
         _this_thread.configured = False

@@ -85,6 +85,9 @@ def placed(path: str, dataset: Dataset) -> Placed:
     if ys and (turned := _transposed_grid(path, dataset, grid, ys)):
         grid = turned
         layout = Layout(_AS_STORED, transposed=True)
+    elif ys and (moved := _grid_despite_attribute(path, dataset, grid, ys)):
+        grid = moved
+        layout = Layout(_AS_STORED)
     crs = grid.crs or _crs_in_attributes(dataset) or _implied_crs(grid, ys)
     return Placed(replace(grid, crs=crs), layout)
 
@@ -142,6 +145,24 @@ def _transposed_grid(path: str, dataset: Dataset, grid: Grid, ys: _Coordinates) 
         return None
     transform: Affine = axes.transform_of(columns, across)
     return Grid(height=grid.width, width=grid.height, transform=transform, crs=grid.crs)
+
+
+def _grid_despite_attribute(path: str, dataset: Dataset, grid: Grid, ys: _Coordinates) -> Grid | None:
+    """The grid of the coordinates, if GDAL has preferred a stored transform that they contradict, as 3.12 does."""
+    stored = [text.split() for key, text in dataset.tags().items() if key.endswith("#GeoTransform")]
+    if not any(np.array_equal(np.array(terms, float), grid.affine.to_gdal()) for terms in stored):
+        return None
+    xs = _coordinates(path, dataset, axes.COLUMN_NAMES)
+    if not xs or (len(ys.values), len(xs.values)) != (grid.height, grid.width):
+        return None
+    down = Axis(grid.affine.f, grid.affine.e)
+    if Axis(grid.affine.c, grid.affine.a).fits(xs.values) and down.fits(ys.values):
+        return None
+    columns = axis_through(xs.values, grid.affine.a)
+    rows = axis_through(ys.values, grid.affine.e)
+    if not columns or not rows:
+        return None
+    return replace(grid, transform=axes.transform_of(columns, rows))
 
 
 def _crs_in_attributes(dataset: Dataset) -> CRS | None:

@@ -26,9 +26,11 @@ _ErrorHandler = ctypes.CFUNCTYPE(None, c_int, c_int, c_char_p)
 # Each function's result, and then its arguments.
 _SIGNATURES = {
     "CPLGetThreadLocalConfigOption": (c_char_p, [c_char_p, c_char_p]),
+    "CPLGetThreadLocalConfigOptions": (POINTER(c_char_p), []),
     "CPLPopErrorHandler": (None, []),
     "CPLPushErrorHandler": (None, [_ErrorHandler]),
     "CPLSetThreadLocalConfigOption": (None, [c_char_p, c_char_p]),
+    "CPLSetThreadLocalConfigOptions": (None, [POINTER(c_char_p)]),
     "CSLDestroy": (None, [POINTER(c_char_p)]),
     "VSICurlClearCache": (None, []),
     "VSICurlPartialClearCache": (None, [c_char_p]),
@@ -113,6 +115,20 @@ def thread_option(name: str, value: str) -> Iterator[None]:
         yield
     finally:
         _gdal().CPLSetThreadLocalConfigOption(name.encode(), before)
+
+
+@contextmanager
+def thread_options_restored() -> Iterator[None]:
+    """Undo what a block does to this thread's options.
+
+    A `rasterio.Env` leaves its thread with copies of the main thread's options, which would outlast those.
+    """
+    before = _gdal().CPLGetThreadLocalConfigOptions()
+    try:
+        yield
+    finally:
+        _gdal().CPLSetThreadLocalConfigOptions(before)
+        _gdal().CSLDestroy(before)
 
 
 @contextmanager

@@ -55,7 +55,8 @@ class Keeper:
     def _own_folder(self) -> Path:
         kept = self.folder / KEPT_FOLDER
         kept.mkdir(exist_ok=True)
-        own = Path(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d_%H-%M-%S_"), dir=kept))
+        made = tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d_%H-%M-%S_"), dir=kept)
+        own = kept / Path(made).name  # as the user spells the folder
         shutil.copymode(kept, own)
         (own / STATE_FOLDER).mkdir()  # It marks the maps here as outputs, so that they are never taken for scenes.
         return own

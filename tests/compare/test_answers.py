@@ -143,7 +143,7 @@ def test_the_columns_hold_centres_and_degrees(questions):
     assert (first["id"], first["x"], first["y"], first["class"]) == ("1", "500005", "4999995", "")
     to_degrees = pyproj.Transformer.from_crs(scenes.UTM["crs"], "EPSG:4326", always_xy=True)
     assert (float(first["lon"]), float(first["lat"])) == pytest.approx(to_degrees.transform(500005, 4999995), abs=1e-8)
-    assert pyogrio.read_info(questions.with_suffix(".gpkg"))["ogr_types"][-1] == "OFTString"
+    assert pyogrio.read_info(questions.with_suffix(".gpkg"))["dtypes"][-1] == "object"
 
     write_points(GRIDS["picture"], ROWS, COLUMNS, questions, overwrite=True)
     assert questions.read_text().splitlines()[1] == "1,0.5,0.5,,,"

@@ -132,7 +132,7 @@ def store_that_reads_as_gdal(path):
         values = np.empty((2, *whole.shape), bands[0].dtype)
         for window in whole.cut(25, 33):
             bands[0].store.read(bands, window, values[window.within(whole)])
-        np.testing.assert_array_equal(values, dataset.read())
+            np.testing.assert_array_equal(values[window.within(whole)], dataset.read(window=window.ranges))
         return bands[0].store
 
 

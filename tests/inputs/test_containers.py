@@ -186,12 +186,17 @@ def test_netcdf_without_coordinates_is_not_turned_over(tmp_path, dataset, values
         assert grid_of(path).transform is None
 
 
-def test_netcdf_coordinates_overrule_a_stale_transform(tmp_path, dataset):
+@pytest.mark.parametrize("rows", [slice(20, None), slice(None, None, -1), slice(80, 10, -2)])
+def test_netcdf_coordinates_overrule_a_stale_transform(tmp_path, dataset, values, rows):
     import rioxarray  # noqa: F401  (It adds the `rio` accessor.)
 
     placed = dataset.rio.write_crs(32633).rio.write_transform()
-    grid = grid_of(write_netcdf(tmp_path / "a.nc", placed.isel(x=slice(10, None), y=slice(20, None))))
-    assert grid.transform == shifted(20, 10)
+    path = write_netcdf(tmp_path / "a.nc", placed.isel(x=slice(10, None), y=rows))
+    grid = grid_of(path)
+    centres = np.indices((grid.width, grid.height)) + 0.5
+    columns, whole_rows = np.floor(~shifted(0, 0) @ grid.transform @ tuple(centres)).astype(int)
+    assert np.array_equal(read_whole(path).values, values[:, whole_rows.T, columns.T])
+    assert set(whole_rows[0]) == set(range(96)[rows])
     assert grid.crs == "EPSG:32633"
 
 

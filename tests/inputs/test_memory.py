@@ -106,7 +106,7 @@ def test_xarray_objects_that_are_no_scene_are_refused(data, dataset):
 
 def test_a_datasets_fingerprint_follows_its_values_names_and_place(dataset):
     changed = dataset.copy(deep=True)
-    changed.red[40, 40] += 1
+    changed.red.values[40, 40] += 1
     versions = [dataset, changed, dataset.rename(red="swir"), dataset.rio.write_crs("EPSG:32634")]
     assert len({source_of(version).fingerprint() for version in versions}) == len(versions)
     assert source_of(dataset.copy(deep=True)).fingerprint() == source_of(dataset).fingerprint()

@@ -4,6 +4,7 @@ Without credentials, GDAL may search the network for some. So these tests check 
 only on loopback, with keys or AWS_NO_SIGN_REQUEST set.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyogrio
@@ -85,3 +86,15 @@ def test_an_object_is_read_and_its_change_is_noticed(server, tmp_path, values, m
     write(tmp_path / "bucket" / "a.tif", values[::-1])
     assert fingerprint(["s3://bucket/a.tif"]) not in (before, None)
     assert {bool(authorization) for _, _, authorization in server.requests} == {has_keys}
+
+
+def test_a_lasting_thread_keeps_no_setting_of_an_earlier_run(monkeypatch):
+    def signing_setting():
+        with environment():
+            return setting("AWS_NO_SIGN_REQUEST")
+
+    with ThreadPoolExecutor(1) as thread:
+        with environment():
+            assert thread.submit(signing_setting).result() == "YES"
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "x")
+        assert thread.submit(signing_setting).result() == ""
