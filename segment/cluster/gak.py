@@ -20,7 +20,6 @@ CENTRES_PER_PATIENCE = 3  # With more centres, fewer mutations hit the right one
 # A generation's work grows with the square of K, and what it gains falls. Beyond these the search is cut short.
 FULL_SEARCH_K = 24
 FULL_POPULATION_K = 50
-MANY_CENTRES_PATIENCE = 4
 MISSED_CLUSTER_GAIN = 0.2  # of one cluster's share of the cost
 SUMMARY_GROUPS = 512
 CENTRES_PER_SUMMARY = 24  # The summary grows by SUMMARY_GROUPS for each this many centres.
@@ -58,10 +57,11 @@ def _search(points: Points, k: int, rng: Generator) -> np.ndarray:
 
 def _plan_for(k: int) -> Plan:
     """Among many centres, go on only while mutations find clusters that were missed, and with fewer chromosomes."""
+    plan = replace(SEARCH, patience=SEARCH.patience + min(k, FULL_POPULATION_K) // CENTRES_PER_PATIENCE)
     if k <= FULL_SEARCH_K:
-        return replace(SEARCH, patience=SEARCH.patience + k // CENTRES_PER_PATIENCE)
+        return plan
     pairs = math.ceil(SEARCH.children / 2 * min(FULL_POPULATION_K / k, 1) ** 2)
-    return replace(SEARCH, children=2 * pairs, patience=MANY_CENTRES_PATIENCE, progress=MISSED_CLUSTER_GAIN / k)
+    return replace(plan, children=2 * pairs, progress=MISSED_CLUSTER_GAIN / k)
 
 
 def _published_search(points: Points, k: int, rng: Generator) -> np.ndarray:

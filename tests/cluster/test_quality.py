@@ -36,7 +36,7 @@ def test_gak_means_is_no_worse_than_ten_starts_of_k_means(name, k):
     assert cost <= 1.001 * rival_cost
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(12))
 def test_gak_means_finds_each_of_49_close_clusters(seed):
     lattice = 4.5 * np.array(list(np.ndindex(7, 7)))
     X = lattice.repeat(60, axis=0)
