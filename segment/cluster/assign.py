@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from segment.cluster.cores import Cores
 from segment.cluster.frame import Frame
 from segment.cluster.searches import NearestSearch, Scan, SymmetrySearch, search_for, squares_from_nearest
 from segment.model.rule import Enclave, Rule
@@ -17,6 +18,7 @@ class Assigner:
         self._owners = rule.owners
         self._feature_count = rule.centres.shape[1]
         self._search = search_for(rule)
+        self._cores = Cores(rule) if isinstance(self._search, NearestSearch) else None
         self._enclaves = rule.enclaves
 
     def __call__(
@@ -41,13 +43,32 @@ class Assigner:
             raise ValueError(f"features has shape {features.shape}, not {expected_shape}")
         centre_values = values[self._owners]
         if not isinstance(self._search, Scan):
-            _label_by_tree(self._search, features, centre_values, out, confidence)
+            self._label_by_tree(self._search, features, centre_values, out, confidence)
         elif confidence is None:
             self._search.label(features, centre_values, out)
         else:
             self._search.label_with_confidence(features, centre_values, out, confidence)
         for enclave in self._enclaves:
             _label_enclave(enclave, features, values[enclave.owner], out, confidence)
+
+    def _label_by_tree(
+        self,
+        search: NearestSearch | SymmetrySearch,
+        features: np.ndarray,
+        values: np.ndarray,
+        out: np.ndarray,
+        confidence: np.ndarray | None,
+    ) -> None:
+        if self._cores and confidence is None:
+            searched = self._cores.label(features, values, out)
+        else:
+            searched = np.arange(len(out))
+        for start in range(0, len(searched), TREE_RUN):
+            run = searched[start : start + TREE_RUN]
+            points = search.tree.rotate(features.take(run, axis=1).T)
+            out[run] = values[search.best_centres(points)]
+            if confidence is not None:
+                confidence[run] = search.confidence(points, values, out[run])
 
 
 def assign(rule: Rule, X: np.ndarray) -> np.ndarray:
@@ -74,21 +95,6 @@ def _label_enclave(
         changes_class = out != value
         np.copyto(confidence, margins, where=changes_class & (inside | (margins < confidence)))
     out[inside] = value
-
-
-def _label_by_tree(
-    search: NearestSearch | SymmetrySearch,
-    features: np.ndarray,
-    values: np.ndarray,
-    out: np.ndarray,
-    confidence: np.ndarray | None,
-) -> None:
-    for start in range(0, len(out), TREE_RUN):
-        run = slice(start, start + TREE_RUN)
-        points = search.tree.rotate(features[:, run].T)
-        out[run] = values[search.best_centres(points)]
-        if confidence is not None:
-            confidence[run] = search.confidence(points, values, out[run])
 
 
 def _scan_in_frame(centres: np.ndarray, X: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import pytest
 
 from segment.cluster import Assigner, assign
 from segment.cluster.assign import TREE_RUN
+from segment.cluster.cores import Cores
 from segment.model.rule import Rule
 from tests import plain
 
@@ -89,3 +90,17 @@ def test_no_pixels_are_fine_but_the_wrong_features_are_not(rule):
     assert labels.size == 0
     with pytest.raises(ValueError, match="shape"):
         label(rule, PIXELS[:, :4])
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1, 1e25])
+def test_pixels_deep_inside_a_cluster_get_the_label_of_their_nearest_centre(scale):
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(1000, 3))
+    rule = Rule(scale * centres, np.digitize(centres[:, 0], [-1, 1]))
+    features = (scale * rng.normal(size=(3, 5000))).astype(np.float32)
+    expected = rule.owners[plain.distances(features.T.astype(float), rule.centres).argmin(axis=1)]
+    labels = np.empty(5000, np.uint8)
+    Assigner(rule)(features, np.arange(3, dtype=np.uint8), labels)
+    assert np.array_equal(labels, expected)
+    if scale == 1:
+        assert 500 < len(Cores(rule).label(features, rule.owners.astype(np.uint8), labels)) < 4500
