@@ -2,7 +2,7 @@
 
     python -m benchmarks.papers [FOLDER]
 
-It prints Markdown, and exits with 1 if a check under "Targets" fails. FOLDER may hold the tables that the repository
+It prints Markdown, and exits with 1 if a row under "Checks" fails. FOLDER may hold the tables that the repository
 lacks; docs/papers.md lists them. Rows without their table are left out.
 """
 
@@ -320,12 +320,12 @@ def main() -> int:
     required += gak_checks(tables)
     required.append(check_separation(even_sets, "evenly"))
     required.append(check_sym_k("wisconsin_cancer", tables["wisconsin_cancer"], "gaps"))
-    print_checks("Targets", required)
+    print_checks("Checks", required)
 
     out_of_reach = [check_separation(ring_sets(even=False), "randomly")]
     out_of_reach += [check_three_shapes(even_sets, most_k) for most_k in (6, 8, 18)]
     out_of_reach.append(check_sym_k("iris_fisher", tables["iris_fisher"], "gaps"))
-    print_checks("Targets that the formulas put out of reach", out_of_reach)
+    print_checks("Checks that the formulas cannot pass", out_of_reach)
 
     if all(check.met for check in required):
         return 0

@@ -25,7 +25,7 @@ if _typing.TYPE_CHECKING:
     from segment.runs.points import PointsResult
     from segment.runs.result import BatchResult, Result
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Assessment",
     "BatchResult",

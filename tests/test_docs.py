@@ -2,12 +2,15 @@
 
 import re
 import shlex
+from itertools import product
 from pathlib import Path
 
 import pyogrio
 import pytest
+import typer
 
 import segment
+from segment.cli.commands import app
 from tests import scenes
 
 ROOT = Path(__file__).parent.parent
@@ -40,6 +43,25 @@ def test_the_python_page():
     names = {}
     exec(blocks("docs/python.md", "python")[0], names)
     assert names["final"].classes[0].name == "Sea" and Path(names["final"].outputs["confidence"]).exists()
+
+
+def test_the_reference_has_each_flag_with_its_commands():
+    commands = typer.main.get_group(app).commands
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    groups = {"all": set(commands)}
+    for group, members in re.findall(r"\*(\w+)\* are ([^.]+)\.", page):
+        groups[group.lower()] = set(re.split(r",\s|\sand\s", members))
+
+    documented = set()
+    for flags, names in re.findall(r"(?m)^\| (`-.*?) \| (.*?) \|", page):
+        for flag, name in product(re.findall(r"`(-[\w-]+)", flags), names.split(", ")):
+            documented |= {(command, flag) for command in groups.get(name, {name})}
+    declared = set()
+    for name, command in commands.items():
+        flags = [flag for option in command.params for flag in option.opts + option.secondary_opts]
+        declared |= {(name, flag) for flag in flags if flag.startswith("-")}
+        assert name == "fit" or f"`segment {name} " in page
+    assert documented == declared
 
 
 def test_links():
