@@ -87,7 +87,6 @@ def placed(path: str, dataset: Dataset) -> Placed:
         layout = Layout(_AS_STORED, transposed=True)
     elif ys and (moved := _grid_despite_attribute(path, dataset, grid, ys)):
         grid = moved
-        layout = Layout(_AS_STORED)
     crs = grid.crs or _crs_in_attributes(dataset) or _implied_crs(grid, ys)
     return Placed(replace(grid, crs=crs), layout)
 
@@ -150,16 +149,18 @@ def _transposed_grid(path: str, dataset: Dataset, grid: Grid, ys: _Coordinates) 
 def _grid_despite_attribute(path: str, dataset: Dataset, grid: Grid, ys: _Coordinates) -> Grid | None:
     """The grid of the coordinates, if GDAL has preferred a stored transform that they contradict, as 3.12 does."""
     stored = [text.split() for key, text in dataset.tags().items() if key.endswith("#GeoTransform")]
-    if not any(np.array_equal(np.array(terms, float), grid.affine.to_gdal()) for terms in stored):
+    is_stored = any(np.array_equal(np.array(terms, float), grid.affine.to_gdal()) for terms in stored)
+    if dataset.driver != "netCDF" or not is_stored:
         return None
     xs = _coordinates(path, dataset, axes.COLUMN_NAMES)
     if not xs or (len(ys.values), len(xs.values)) != (grid.height, grid.width):
         return None
     down = Axis(grid.affine.f, grid.affine.e)
-    if Axis(grid.affine.c, grid.affine.a).fits(xs.values) and down.fits(ys.values):
+    as_read = np.sort(ys.values)[::-1]  # GDAL turns rows that run northwards over.
+    if Axis(grid.affine.c, grid.affine.a).fits(xs.values) and down.fits(as_read):
         return None
     columns = axis_through(xs.values, grid.affine.a)
-    rows = axis_through(ys.values, grid.affine.e)
+    rows = axis_through(as_read, grid.affine.e)
     if not columns or not rows:
         return None
     return replace(grid, transform=axes.transform_of(columns, rows))

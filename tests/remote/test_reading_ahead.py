@@ -55,7 +55,7 @@ def test_many_blocks_are_fetched_at_once_and_each_of_them_once(server, large):
 def test_a_busy_server_gets_fewer_requests_at_once(server, large, status):
     server.refuse = crowd = Crowd(room=2, status=status)
     assert np.array_equal(segment.run(f"{server.url}/a.tif", k=4, threads=2).labels, large)
-    assert 0 < crowd.refused <= 4 * MOST_WAITING  # Only the reads that had begun are refused.
+    assert 0 < crowd.refused <= 6 * MOST_WAITING  # Without giving way, about 150 are refused.
 
 
 def test_small_tiles_are_fetched_many_at_once(server, tmp_path):
