@@ -41,7 +41,8 @@ def _grey_pictures(square: HaloWindow) -> np.ndarray:
     for picture, bands in zip(pictures, by_date(square.values), strict=True):
         for band in bands[some_bands(len(bands))]:
             values = band[square.valid].astype(np.float32)
-            picture[square.valid] += np.clip((values - values.mean()) / (values.std() or 1), -_CLIPPED_AT, _CLIPPED_AT)
+            standardised = (values - values.mean()) / (values.std() or 1)
+            picture[square.valid] += np.clip(standardised, -_CLIPPED_AT, _CLIPPED_AT)
     return pictures
 
 

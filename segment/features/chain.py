@@ -31,7 +31,8 @@ class Projector:
         stored_floors = (floors - offsets) / scales
         log_gains = scales / np.where(is_logged, log_scales, np.inf)
         self._band_table = np.column_stack([origins, gains, *step.limits, step.middle, stored_floors, log_gains])
-        self._matrix = np.pad(step.matrix.astype(np.float32), ((0, 0), (0, -len(step.origin) % GROUP)))
+        spare_bands = -len(step.origin) % GROUP  # The kernel takes whole groups.
+        self._matrix = np.pad(step.matrix.astype(np.float32), ((0, 0), (0, spare_bands)))
         self._root = step.root
         self._is_logged = is_logged.any()
         self._logs: dict[np.dtype, np.ndarray] = {}

@@ -40,8 +40,9 @@ def fingerprint(paths: Sequence[str]) -> str | None:
     for path in paths:
         first_paths.setdefault(container(path), path)
     each = map_for(paths[0])
+    facts_of = partial(_facts, alone=len(paths) == 1)
     try:
-        facts = dict(zip(first_paths, each(partial(_facts, alone=len(paths) == 1), first_paths.values()), strict=True))
+        facts = dict(zip(first_paths, each(facts_of, first_paths.values()), strict=True))
         for path in paths:
             file = container(path)
             if path not in (file, first_paths[file]) and suffix_of(path) == ".vrt":  # It may name files outside.

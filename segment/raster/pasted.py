@@ -109,14 +109,17 @@ class PastedStore:
         for at in window.meeting(boxes):
             paste = own[0].pastes[at]
             source, dtypes = self._source(paste.path)
-            if set(dtypes) != {bands[0].dtype.name} or max(made.indexes[at] for made in own) > len(dtypes):
+            indexes = [made.indexes[at] for made in own]
+            has_other_type = set(dtypes) != {bands[0].dtype.name}
+            lacks_band = max(indexes) > len(dtypes)
+            if has_other_type or lacks_band:
                 self.whole.read(bands, window, out)  # GDAL converts the values, or says what is wrong.
                 return
             down, across = paste.offset
             part = paste.window.clip(window).clip(source.grid.window.moved(-down, -across))
             if not part.size:
                 continue
-            source_bands = [replace(band, index=made.indexes[at]) for band, made in zip(bands, own, strict=True)]
+            source_bands = [replace(band, index=index) for band, index in zip(bands, indexes, strict=True)]
             target = out[part.within(window)]
             is_bare = not any(part.clip(other).size for other in pasted)
             if paste.nodata is None or (is_bare and _is_nodata(backgrounds, float(paste.nodata)).all()):

@@ -77,7 +77,8 @@ def _strips(raster: Path, background: int, progress: Progress) -> Iterator[tuple
         for block_top in range(0, dataset.height, block_height):
             progress("Tracing polygons", block_top, dataset.height)
             rows = (block_top, min(block_top + block_height, dataset.height))
-            values = np.pad(dataset.read(1, window=(rows, (0, dataset.width))), ((0, 0), (1, 1)))
+            stored = dataset.read(1, window=(rows, (0, dataset.width)))
+            values = np.pad(stored, ((0, 0), (1, 1)))  # a column on each side
             values[values <= background] = 0
             for top in range(0, len(values), height):
                 strip = np.vstack([above, values[top : top + height]])
@@ -103,7 +104,9 @@ def _corners(patches: np.ndarray, top: int) -> _Corners:
     rows, columns = np.nonzero(~is_straight)
 
     # The four pixels at each point, those on its left first.
-    own = patches[rows[:, None] + (0, 1, 0, 1), columns[:, None] + (0, 0, 1, 1)]
+    pixel_rows = rows[:, None] + (0, 1, 0, 1)
+    pixel_columns = columns[:, None] + (0, 0, 1, 1)
+    own = patches[pixel_rows, pixel_columns]
     has_beside = own == own[:, [2, 3, 0, 1]]
     has_over_or_under = own == own[:, [1, 0, 3, 2]]
     is_convex = ~has_beside & ~has_over_or_under
@@ -123,7 +126,8 @@ def _outlines(corners: _Corners, values: np.ndarray) -> Outlines:
     patches, rows, columns, go_down = corners.take(np.argsort(corners.patches, kind="stable"))
     is_first = np.append(True, patches[1:] != patches[:-1])
     # Where a patch touches itself at a point, the two rings there go round the gaps, so that neither touches itself.
-    touching = np.flatnonzero(~is_first[1:] & (rows[1:] == rows[:-1]) & (columns[1:] == columns[:-1]))
+    at_same_point = (rows[1:] == rows[:-1]) & (columns[1:] == columns[:-1])
+    touching = np.flatnonzero(at_same_point & ~is_first[1:])
     go_down[touching] ^= True
     go_down[touching + 1] ^= True
 

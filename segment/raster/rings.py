@@ -44,7 +44,9 @@ class Rings(NamedTuple):
         starts = _starts(self.rings)
         lengths = np.diff(starts, append=len(x))
         kept = np.repeat(np.bitwise_and.reduceat(sides, starts) == 0, lengths)
-        goes_on = (sides[1:] == sides[:-1]) & (sides[1:] > 0) & (self.rings[1:] == self.rings[:-1])
+        stays_beyond = (sides[1:] == sides[:-1]) & (sides[1:] > 0)
+        in_same_ring = self.rings[1:] == self.rings[:-1]
+        goes_on = stays_beyond & in_same_ring
         kept[1:-1] &= ~(goes_on[1:] & goes_on[:-1])
         places = np.flatnonzero(kept)
         return Rings(self.vertices[places], self.rings[places], self.polygons[places])
